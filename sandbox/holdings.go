@@ -1,0 +1,29 @@
+package sandbox
+
+// Holdings is what a sandbox has as of a slot.
+type Holdings struct {
+	AsOfSlot uint64 `json:"asOfSlot"`
+	// Sol is the wallet's balance in lamports.
+	Sol       Amount         `json:"sol"`
+	Tokens    []TokenHolding `json:"tokens"`
+	Positions []Position     `json:"positions"`
+}
+
+// TokenHolding is the balance of one mint over all the sandbox's token accounts.
+type TokenHolding struct {
+	Mint     string `json:"mint"`
+	Amount   Amount `json:"amount"`
+	Decimals uint8  `json:"decimals"`
+	// AcquiredBySandbox is true once a buy of the mint has landed.
+	AcquiredBySandbox bool `json:"acquiredBySandbox"`
+}
+
+// Position is an account in which a program keeps something for the sandbox, such as a deposit.
+type Position struct {
+	Program string         `json:"program"`
+	Account string         `json:"account"`
+	Label   string         `json:"label"`
+	Decoded map[string]any `json:"decoded,omitempty"`
+	// Raw is the account's data in base64, on request.
+	Raw string `json:"raw,omitempty"`
+}
