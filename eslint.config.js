@@ -1,0 +1,36 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const browserCode = "internal/dashboard/**/*.{js,mjs}";
+
+export default [
+  { ignores: ["bin/", "dist/", ".tools/", ".paddock/"] },
+  js.configs.recommended,
+  {
+    linterOptions: { reportUnusedDisableDirectives: "error" },
+    rules: {
+      eqeqeq: ["error", "smart"],
+      "no-eval": "error",
+      "no-implied-eval": "error",
+      "no-unused-vars": ["error", { argsIgnorePattern: "^_" }],
+      "no-var": "error",
+      "prefer-const": "error",
+    },
+  },
+  { ignores: [browserCode], languageOptions: { globals: globals.node } },
+  {
+    files: [browserCode],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
+          property,
+          message: "Text from users or the chain must stay text.",
+        })),
+      ],
+    },
+  },
+  // A test's script runs in Node and hands functions to the page.
+  { files: ["**/testdata/**/*.{js,mjs,cjs}"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+];
