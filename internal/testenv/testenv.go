@@ -56,7 +56,7 @@ func Missing(t testing.TB, reason string) {
 func Need(t testing.TB, tool string, otherNames ...string) string {
 	t.Helper()
 	for _, name := range append([]string{tool}, otherNames...) {
-		for _, dir := range []string{filepath.Join(Root(t), ".tools", "bin"), filepath.Join(Root(t), ".tools", "conda", "bin"), ""} {
+		for _, dir := range []string{filepath.Join(Root(t), ".tools", "bin"), ""} {
 			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 				return path
 			}

@@ -1,0 +1,37 @@
+# Every target installs what it lacks and says so. See docs/contributing.md.
+
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.PHONY: help build demo test lint soak dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build a4, api, worker and indexer into bin/
+	@scripts/install.sh go
+	go build -o bin/ ./cmd/...
+
+demo: build ## Watch an agent trade, be refused and withdraw on a local chain
+	@scripts/install.sh stack
+	@bin/a4 demo
+
+test: ## Run the linters, then every test under the race detector
+	@scripts/test.sh
+
+lint: ## Run golangci-lint, go vet, ESLint and tsc
+	@scripts/install.sh go npm golangci-lint
+	@scripts/lint.sh
+
+soak: build ## Run the long test under random faults
+	@scripts/install.sh stack
+	go test -tags soak -run TestSoak -count=1 -timeout 0 -v ./e2e/faults
+
+dist: ## Build release archives and their checksums into dist/
+	@scripts/install.sh go
+	@scripts/dist.sh "$(VERSION)" $(PLATFORMS)
+
+clean: ## Remove what the other targets built or installed in this folder
+	rm -rf bin dist .tools node_modules

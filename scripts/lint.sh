@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs every linter, on tests and tagged code too, and fails at the end if any did.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+PATH=$PWD/.tools/bin:$PWD/node_modules/.bin:$PATH
+
+status=0
+check() {
+	echo "==> $*"
+	"$@" || status=1
+}
+
+check golangci-lint run ./...
+check go vet -tags soak ./...
+check eslint --max-warnings 0 .
+check tsc --project tsconfig.json
+if [ -d internal/dashboard ]; then
+	check tsc --project tsconfig.browser.json
+fi
+exit $status
