@@ -1,0 +1,139 @@
+// Package store keeps Paddock's state in Postgres. It holds the migrations, every query and every
+// transaction boundary. Its methods take many rows at once, so that callers can share a commit.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"paddock/internal/metrics"
+)
+
+const defaultMaxConns = 16
+
+// sessionSettings apply to every connection.
+//   - A frozen process must not hold a sandbox's lock for long.
+//   - Signed bytes are sent as soon as their commit returns, so commits must be durable.
+//   - Prepared plans are made while tables are small and outlive that: keep them on their indexes.
+const sessionSettings = `
+	SET idle_in_transaction_session_timeout = '5s';
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+	SET default_transaction_isolation = 'read committed';
+	SET enable_seqscan = off;
+	SET jit = off;
+	SET TIME ZONE 'UTC'`
+
+// ErrNotFound means that no row matches.
+var ErrNotFound = errors.New("not found")
+
+// Config says how to reach Postgres.
+type Config struct {
+	URL string
+	// MaxConns bounds the pool. The default is 16.
+	MaxConns int
+	// Metrics may be nil.
+	Metrics *metrics.Metrics
+}
+
+// Store is a pool of connections to Paddock's database.
+type Store struct {
+	pool    *pgxpool.Pool
+	metrics *metrics.Metrics
+}
+
+// Open connects and brings the schema up to date. Several services may do so at once.
+func Open(ctx context.Context, config Config) (*Store, error) {
+	s, err := Connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.migrate(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Connect connects without changing the schema.
+func Connect(ctx context.Context, config Config) (*Store, error) {
+	poolConfig, err := pgxpool.ParseConfig(config.URL)
+	if err != nil {
+		// The parser's error quotes the URL, and cannot always find the password to hide it.
+		return nil, errors.New("the database URL does not parse: write postgres://user:password@host:port/database")
+	}
+	poolConfig.MaxConns = defaultMaxConns
+	if config.MaxConns > 0 {
+		poolConfig.MaxConns = int32(min(config.MaxConns, 10_000))
+	}
+	poolConfig.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, poolConfig)
+	if err != nil {
+		return nil, fmt.Errorf("connect to Postgres: %w", err)
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("connect to Postgres: %w", err)
+	}
+	return &Store{pool: pool, metrics: config.Metrics}, nil
+}
+
+// Close waits for queries under way and closes the pool.
+func (s *Store) Close() { s.pool.Close() }
+
+// Ping reports whether Postgres answers.
+func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
+
+// PoolStat describes the pool's connections.
+func (s *Store) PoolStat() *pgxpool.Stat { return s.pool.Stat() }
+
+// IsBadRow reports whether Postgres refused a value, so that the rest of a batch can succeed without that row.
+func IsBadRow(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (strings.HasPrefix(pgErr.Code, "22") || strings.HasPrefix(pgErr.Code, "23") || strings.HasPrefix(pgErr.Code, "54"))
+}
+
+// inTx commits if work returns nil. After an error the caller cannot know whether the commit happened.
+func (s *Store) inTx(ctx context.Context, work func(pgx.Tx) error) error {
+	if err := pgx.BeginFunc(ctx, s.pool, work); err != nil {
+		return err
+	}
+	s.metrics.Commit()
+	return nil
+}
+
+// commitBatch runs statements in one round trip and one implicit transaction.
+func (s *Store) commitBatch(ctx context.Context, batch *pgx.Batch) error {
+	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
+		return err
+	}
+	s.metrics.Commit()
+	return nil
+}
+
+// Locks are taken in id order, and before any other row, so that no two transactions wait for each other.
+const lockSandboxesSQL = `SELECT FROM sandboxes WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE`
+
+// lockSandboxes takes the signing lock of each sandbox until the transaction ends.
+func lockSandboxes(ctx context.Context, tx pgx.Tx, ids ...uuid.UUID) error {
+	_, err := tx.Exec(ctx, lockSandboxesSQL, ids)
+	return err
+}
+
+// column picks one value from each row, to pass as an array.
+func column[Row, Value any](rows []Row, pick func(Row) Value) []Value {
+	values := make([]Value, len(rows))
+	for i, row := range rows {
+		values[i] = pick(row)
+	}
+	return values
+}
