@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+)
+
+// Finalize ends flights whose landing is final, each only if it still stands as it was leased.
+// One that was never read is charged its whole reservation, and its record is left for backfill.
+func (s *Store) Finalize(ctx context.Context, flights []Flight) ([]Flight, error) {
+	return s.conclude(ctx, "finalize", flights, func(writes *pgx.Batch, books *books, flights []Flight, locked map[uuid.UUID]*lockedFlight) {
+		for _, flight := range flights {
+			if row := locked[flight.ID]; !row.settled {
+				books.enter(flight.SandboxID, &settlement{BucketEnd: books.bucketEnd, Charges: row.reserved}, 1)
+			}
+		}
+		writes.Queue(`
+			WITH ended AS (DELETE FROM in_flight WHERE action_id = ANY($1) RETURNING sandbox_id, landed_slot)
+			INSERT INTO sandbox_activity AS old (sandbox_id, finalized_slot)
+			SELECT sandbox_id, max(landed_slot) FROM ended GROUP BY sandbox_id
+			ON CONFLICT (sandbox_id) DO UPDATE SET finalized_slot = greatest(old.finalized_slot, excluded.finalized_slot)`, flightIDs(flights))
+	})
+}
+
+// Expire ends flights that are proven unable to land, and frees their reservations.
+// It passes over any that has been seen on chain since it was leased.
+func (s *Store) Expire(ctx context.Context, flights []Flight) ([]Flight, error) {
+	return s.conclude(ctx, "expire", flights, func(writes *pgx.Batch, _ *books, flights []Flight, _ map[uuid.UUID]*lockedFlight) {
+		writes.Queue(`
+			WITH ended AS (DELETE FROM in_flight WHERE action_id = ANY($1) AND landed_slot IS NULL RETURNING action_id)
+			UPDATE actions SET status = 'expired', error = 'The transaction was not included before its blockhash ran out. Nothing was spent.'
+			WHERE id = ANY(ARRAY(SELECT action_id FROM ended))`, flightIDs(flights))
+	})
+}
+
+// Unland takes back landings whose fork was dropped. Each action is sent again, under its reservation.
+func (s *Store) Unland(ctx context.Context, flights []Flight) ([]Flight, error) {
+	return s.conclude(ctx, "take back", flights, func(writes *pgx.Batch, books *books, flights []Flight, locked map[uuid.UUID]*lockedFlight) {
+		for _, flight := range flights {
+			if row := locked[flight.ID]; row.settled {
+				books.enter(flight.SandboxID, row.settlement, -1)
+			}
+		}
+		ids := flightIDs(flights)
+		writes.Queue(`
+			UPDATE in_flight SET landed_slot = NULL, released_slot = DEFAULT, settlement = NULL, resend_at = now(), check_at = now()
+			WHERE action_id = ANY($1)`, ids)
+		writes.Queue(`
+			DELETE FROM action_tags t USING actions a
+			WHERE a.id = ANY($1) AND t.sandbox_id = a.sandbox_id AND t.created_at = a.created_at AND t.action_id = a.id
+				AND t.tag = ANY(ARRAY(SELECT 'm' || (change->>'mint') FROM json_array_elements(
+					CASE WHEN json_typeof(a.effects->'tokenDeltas') = 'array' THEN a.effects->'tokenDeltas' END) change))`, ids)
+		writes.Queue(`
+			UPDATE actions SET status = 'sent', slot = NULL, error = NULL, violation = NULL, network_fee = NULL, landed_at = NULL, read_at = NULL,
+				effects = json_build_object('programs', effects->'programs', 'instructions', effects->'instructions')
+			WHERE id = ANY($1)`, ids)
+		writes.Queue(`DELETE FROM action_transactions WHERE action_id = ANY($1)`, ids)
+	})
+}
+
+// conclude applies a change to those flights that nobody else has moved since they were leased, and returns them.
+func (s *Store) conclude(ctx context.Context, verb string, flights []Flight, change func(*pgx.Batch, *books, []Flight, map[uuid.UUID]*lockedFlight)) ([]Flight, error) {
+	if len(flights) == 0 {
+		return nil, nil
+	}
+	var unmoved []Flight
+	err := s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
+		locked := queueFlightLocks(reads, column(flights, func(f Flight) flightKey { return flightKey{f.ID, f.SandboxID} }))
+		books := queueSettlementReads(reads, nil)
+		return func(writes *pgx.Batch) {
+			for _, flight := range flights {
+				if row := locked[flight.ID]; row != nil && row.landedSlot == flight.LandedSlot && row.settled == flight.Settled {
+					unmoved = append(unmoved, flight)
+				}
+			}
+			change(writes, books, unmoved, locked)
+			books.queue(writes)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s actions in flight: %w", verb, err)
+	}
+	return unmoved, nil
+}
+
+func flightIDs(flights []Flight) []uuid.UUID {
+	return column(flights, func(f Flight) uuid.UUID { return f.ID })
+}

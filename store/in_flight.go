@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+)
+
+// resendInterval is how long committed bytes are given to land before they are sent again.
+const resendInterval = 2 * time.Second
+
+// Leases are hints: losing one in a crash repeats work that is safe to repeat, so they do not wait for the disk.
+const skipDiskWaitSQL = `SET LOCAL synchronous_commit = off`
+
+// Resend is committed bytes that are due to be sent again.
+type Resend struct {
+	ID    uuid.UUID
+	Bytes []byte
+}
+
+// ClaimResends takes up to limit transactions that have not been seen on chain and may still be sent:
+// before their deadline, valid at blockHeight, and not held back by a pause.
+func (s *Store) ClaimResends(ctx context.Context, limit int, blockHeight uint64) ([]Resend, error) {
+	var resends []Resend
+	err := s.lease(ctx, `
+		UPDATE in_flight SET resend_at = now() + $3::interval WHERE action_id = ANY(ARRAY(
+			SELECT action_id FROM in_flight f
+			WHERE released_slot = 9223372036854775807 AND landed_slot IS NULL AND resend_at <= now() AND deadline > now()
+				AND last_valid_height >= $2
+				AND (rules_revision = 0 OR NOT (SELECT paused FROM sandboxes WHERE id = f.sandbox_id))
+			ORDER BY resend_at LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED))
+		RETURNING action_id, signed_bytes`, []any{limit, blockHeight, resendInterval},
+		func(rows pgx.Rows) (err error) {
+			resends, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Resend])
+			return err
+		})
+	if err != nil {
+		return nil, fmt.Errorf("claim transactions to send again: %w", err)
+	}
+	return resends, nil
+}
+
+// Flight is a signed action that is neither finalized nor expired.
+type Flight struct {
+	ID        uuid.UUID
+	SandboxID uuid.UUID
+	Signature solana.Signature
+	// Age runs from the signing, by the database's clock.
+	Age             time.Duration
+	SigningSlot     uint64
+	LastValidHeight uint64
+	// LandedSlot is zero until the transaction is seen on chain.
+	LandedSlot uint64
+	// Settled means that the reservation has been replaced by real spend.
+	Settled    bool
+	Withdrawal bool
+	// Terms holds the sandbox's owner and wallet, and the revision and stamp of the rules that it was signed under.
+	Terms Terms
+}
+
+// LeaseFlights takes, for the length of the lease, up to limit flights that are due a look: the unsettled, and the
+// settled that finalizedSlot has reached. It leaves out those that came due within notWithin.
+func (s *Store) LeaseFlights(ctx context.Context, limit int, finalizedSlot uint64, lease, notWithin time.Duration) ([]Flight, error) {
+	var flights []Flight
+	err := s.lease(ctx, `
+		UPDATE in_flight f SET check_at = now() + $3::interval WHERE action_id = ANY(ARRAY(
+			SELECT action_id FROM in_flight
+			WHERE check_at <= now() - $4::interval AND (released_slot = 9223372036854775807 OR released_slot <= $2)
+			ORDER BY check_at LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED))
+		RETURNING action_id, sandbox_id, signature, now() - signed_at, signing_slot, last_valid_height, coalesce(landed_slot, 0),
+			released_slot <> 9223372036854775807, withdrawal, rules_revision,
+			coalesce((SELECT r.xmin FROM rule_revisions r WHERE r.sandbox_id = f.sandbox_id AND r.revision = f.rules_revision), '0'),
+			(SELECT ARRAY[owner_address, wallet_address] FROM sandboxes WHERE id = f.sandbox_id)`,
+		[]any{limit, finalizedSlot, lease, notWithin},
+		func(rows pgx.Rows) (err error) {
+			flights, err = pgx.CollectRows(rows, scanFlight)
+			return err
+		})
+	if err != nil {
+		return nil, fmt.Errorf("lease actions in flight: %w", err)
+	}
+	return flights, nil
+}
+
+func scanFlight(row pgx.CollectableRow) (Flight, error) {
+	var (
+		f         Flight
+		signature []byte
+		addresses [2]string
+	)
+	err := row.Scan(&f.ID, &f.SandboxID, &signature, &f.Age, &f.SigningSlot, &f.LastValidHeight, &f.LandedSlot,
+		&f.Settled, &f.Withdrawal, &f.Terms.RulesRevision, &f.Terms.RulesStamp, &addresses)
+	copy(f.Signature[:], signature)
+	f.Terms.Owner, f.Terms.Wallet = addresses[0], addresses[1]
+	return f, err
+}
+
+// ReleaseFlights ends the leases of flights that had no news, and says when each is next due.
+func (s *Store) ReleaseFlights(ctx context.Context, next []Postponement) error {
+	err := s.lease(ctx, `
+		UPDATE in_flight f SET check_at = now() + p.delay FROM unnest($1::uuid[], $2::interval[]) p (id, delay)
+		WHERE f.action_id = p.id AND f.action_id = ANY(ARRAY(
+			SELECT action_id FROM in_flight WHERE action_id = ANY($1) FOR NO KEY UPDATE SKIP LOCKED))`,
+		[]any{column(next, func(p Postponement) uuid.UUID { return p.ID }), column(next, func(p Postponement) time.Duration { return p.Delay })},
+		func(pgx.Rows) error { return nil })
+	if err != nil {
+		return fmt.Errorf("release actions in flight: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) lease(ctx context.Context, sql string, args []any, read func(pgx.Rows) error) error {
+	batch := &pgx.Batch{}
+	batch.Queue(`BEGIN`)
+	batch.Queue(skipDiskWaitSQL)
+	batch.Queue(sql, args...).Query(read)
+	batch.Queue(`COMMIT`)
+	return s.pool.SendBatch(ctx, batch).Close()
+}
+
+// MayStillLand lists the sandboxes' actions that are signed and not yet seen on chain.
+func (s *Store) MayStillLand(ctx context.Context, sandboxIDs []uuid.UUID) ([]uuid.UUID, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT action_id FROM in_flight WHERE sandbox_id = ANY($1) AND landed_slot IS NULL ORDER BY action_id`, sandboxIDs)
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
+	if err != nil {
+		return nil, fmt.Errorf("list actions that may still land: %w", err)
+	}
+	return ids, nil
+}
+
+// FlightSummary describes all the actions in flight.
+type FlightSummary struct {
+	Count int
+	// OldestSent is the age of the oldest that has not been seen on chain.
+	OldestSent time.Duration
+	// Unread counts landings whose transaction has not been read.
+	Unread int
+}
+
+// SummarizeFlights describes all the actions in flight.
+func (s *Store) SummarizeFlights(ctx context.Context) (FlightSummary, error) {
+	var summary FlightSummary
+	err := s.pool.QueryRow(ctx, `
+		SELECT count(*), coalesce(now() - min(signed_at) FILTER (WHERE landed_slot IS NULL), '0'),
+			count(*) FILTER (WHERE landed_slot IS NOT NULL AND released_slot = 9223372036854775807)
+		FROM in_flight`).Scan(&summary.Count, &summary.OldestSent, &summary.Unread)
+	if err != nil {
+		return summary, fmt.Errorf("summarize actions in flight: %w", err)
+	}
+	return summary, nil
+}

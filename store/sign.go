@@ -1,0 +1,167 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"paddock/sandbox"
+)
+
+// Candidate is a queued action that has passed its trial.
+type Candidate struct {
+	ID uuid.UUID
+	UsageQuery
+}
+
+// Locked is what holds for a candidate while its sandbox is locked.
+type Locked struct {
+	Terms
+	// Usage counts the candidates signed before this one, and is valid only during the callback.
+	Usage sandbox.Usage
+	// TimeLeft runs to the deadline, by the database's clock.
+	TimeLeft time.Duration
+	// TrialOutdated means that a spend has been finalized which the trial's balances may not show.
+	TrialOutdated bool
+}
+
+// Signing is an action's one set of signed bytes, and what it reserves.
+type Signing struct {
+	Signature       solana.Signature
+	Bytes           []byte
+	SigningSlot     uint64
+	LastValidHeight uint64
+	// RulesRevision is zero for the owner's own withdrawal.
+	RulesRevision int
+	Withdrawal    bool
+	Pipeline      string
+	StartedAt     time.Time
+	Charges       sandbox.Charges
+	Debits        sandbox.Debits
+}
+
+// Sign locks the candidates' sandboxes and calls decide, in order, for each that is still queued. The signings that
+// decide returns are committed together. They may be sent only if Sign returns nil: after an error the commit may or
+// may not have happened, and only the rows can tell.
+func (s *Store) Sign(ctx context.Context, candidates []Candidate, decide func(index int, locked Locked) *Signing) error {
+	err := s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
+		reads.Queue(lockSandboxesSQL, column(candidates, func(c Candidate) uuid.UUID { return c.SandboxID }))
+		queued := queueCandidates(reads, candidates)
+		ledgers := queueLedgers(reads, column(candidates, func(c Candidate) UsageQuery { return c.UsageQuery }))
+
+		return func(writes *pgx.Batch) {
+			var signed signedRows
+			for i, candidate := range candidates {
+				row, isQueued := queued[candidate.ID]
+				if !isQueued {
+					continue
+				}
+				ledger := ledgers[candidate.SandboxID]
+				locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, TrialOutdated: row.finalizedSlot > candidate.TrialSlot, Usage: ledger.usage(candidate.UsageQuery)}
+				if signing := decide(i, locked); signing != nil {
+					// One batch can hold the same action twice.
+					delete(queued, candidate.ID)
+					signed.add(candidate.ID, signing, ledger)
+				}
+			}
+			signed.queue(writes)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("sign actions: %w", err)
+	}
+	return nil
+}
+
+type queuedRow struct {
+	terms         Terms
+	timeLeft      time.Duration
+	finalizedSlot uint64
+}
+
+// queueCandidates locks the actions too, since rejecting one does not take its sandbox's lock.
+func queueCandidates(batch *pgx.Batch, candidates []Candidate) map[uuid.UUID]queuedRow {
+	queued := make(map[uuid.UUID]queuedRow, len(candidates))
+	batch.Queue(`
+		SELECT access.id, access.deadline - clock_timestamp(),
+			coalesce((SELECT finalized_slot FROM sandbox_activity WHERE sandbox_id = access.sandbox_id), 0),`+termsColumns+`
+		FROM (SELECT id, sandbox_id, agent_id, status, deadline FROM actions WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE OFFSET 0) access`+termsJoins+`
+		WHERE access.status = 'queued'`, column(candidates, func(c Candidate) uuid.UUID { return c.ID }),
+	).Query(func(rows pgx.Rows) error {
+		for rows.Next() {
+			var (
+				id  uuid.UUID
+				row queuedRow
+			)
+			if err := rows.Scan(append([]any{&id, &row.timeLeft, &row.finalizedSlot}, row.terms.targets()...)...); err != nil {
+				return err
+			}
+			queued[id] = row
+		}
+		return rows.Err()
+	})
+	return queued
+}
+
+// signedRows holds a batch's signings. Reservations lie end to end in meters and amounts; starts and ends bound each.
+type signedRows struct {
+	ids      []uuid.UUID
+	signings []*Signing
+	meters   []string
+	amounts  []uint64
+	starts   []int
+	ends     []int
+}
+
+func (r *signedRows) add(id uuid.UUID, signing *Signing, ledger *ledger) {
+	r.ids, r.signings, r.starts = append(r.ids, id), append(r.signings, signing), append(r.starts, len(r.meters)+1)
+	reserve := func(meter string, amount sandbox.Amount) {
+		if amount > 0 {
+			r.meters, r.amounts = append(r.meters, meter), append(r.amounts, uint64(amount))
+			ledger.hold(meter, amount, unreleased)
+		}
+	}
+	for meter, amount := range signing.Charges {
+		reserve(string(meter), amount)
+	}
+	for mint, amount := range signing.Debits {
+		reserve(balancePrefix+mint, amount)
+	}
+	r.ends = append(r.ends, len(r.meters))
+}
+
+func (r *signedRows) queue(batch *pgx.Batch) {
+	if len(r.ids) == 0 {
+		return
+	}
+	batch.Queue(`
+		WITH signed AS (
+			UPDATE actions a SET status = 'sent', next_attempt_at = NULL, queue = NULL,
+				signature = new.signature_text, guard_pipeline = new.pipeline, started_at = new.started_at, signed_at = statement_timestamp()
+			FROM unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[],
+				$9::integer[], $10::boolean[], $11::integer[], $12::integer[])
+				new (id, signature_text, pipeline, started_at, signature, bytes, signing_slot, last_valid_height, revision, withdrawal, first, last)
+			WHERE a.id = new.id AND a.id = ANY($1)
+			RETURNING a.sandbox_id, a.deadline, a.signed_at, new.*
+		)
+		INSERT INTO in_flight (action_id, sandbox_id, signature, signed_bytes, signed_at, deadline, signing_slot, last_valid_height,
+			rules_revision, withdrawal, reserved_meters, reserved_amounts, resend_at, check_at)
+		SELECT id, sandbox_id, signature, bytes, signed_at, deadline, signing_slot, last_valid_height, revision, withdrawal,
+			coalesce(($13::text[])[first:last], '{}'), coalesce(($14::numeric[])[first:last], '{}'), signed_at + $15::interval, signed_at
+		FROM signed`,
+		r.ids,
+		column(r.signings, func(s *Signing) string { return s.Signature.String() }),
+		column(r.signings, func(s *Signing) string { return s.Pipeline }),
+		column(r.signings, func(s *Signing) time.Time { return s.StartedAt }),
+		column(r.signings, func(s *Signing) []byte { return s.Signature[:] }),
+		column(r.signings, func(s *Signing) []byte { return s.Bytes }),
+		column(r.signings, func(s *Signing) uint64 { return s.SigningSlot }),
+		column(r.signings, func(s *Signing) uint64 { return s.LastValidHeight }),
+		column(r.signings, func(s *Signing) int { return s.RulesRevision }),
+		column(r.signings, func(s *Signing) bool { return s.Withdrawal }),
+		r.starts, r.ends, r.meters, r.amounts, resendInterval)
+}
