@@ -1,0 +1,135 @@
+package rpc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	fastjson "github.com/goccy/go-json"
+)
+
+// reply is a JSON-RPC response. Result is empty when the member is missing, and "null" when it is null.
+type reply struct {
+	ID     json.RawMessage `json:"id"`
+	Result json.RawMessage `json:"result"`
+	Error  *nodeError      `json:"error"`
+}
+
+func appendRequest(body []byte, id int, method string, params []byte) []byte {
+	body = strconv.AppendInt(append(body, `{"jsonrpc":"2.0","id":`...), int64(id), 10)
+	body = append(append(append(body, `,"method":"`...), method...), `","params":[`...)
+	return append(append(body, params...), "]}"...)
+}
+
+// exchange makes one request of one endpoint.
+func (c *Client) exchange(ctx context.Context, e *endpoint, r request, body []byte) *Error {
+	if failure := c.spend(ctx, e, 1); failure != nil {
+		return failure
+	}
+	answer, failure := c.post(ctx, e, body)
+	if failure == nil {
+		var parsed reply
+		if fastjson.Unmarshal(answer.body, &parsed) != nil {
+			parsed = reply{}
+		}
+		if failure = c.failureOf(answer, parsed); failure == nil {
+			failure = r.read(parsed.Result)
+		}
+	}
+	c.record(ctx, e, r, failure)
+	return failure
+}
+
+func (c *Client) record(ctx context.Context, e *endpoint, r request, failure *Error) {
+	if failure != nil {
+		// A caller that hangs up says nothing about the node. One whose deadline passed was kept waiting by it.
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return
+		}
+		failure.Method, failure.Endpoint = r.method, e.index
+	}
+	c.config.Metrics.RPCRequest(r.method, failure.outcome())
+	e.observe(time.Now(), failure, r.probe)
+}
+
+// failureOf judges a reply by its HTTP status first, since providers put anything in the body of a refusal.
+func (c *Client) failureOf(answer response, parsed reply) *Error {
+	status := answer.status
+	switch {
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable && answer.retryAfter > 0:
+		return &Error{Kind: ErrRateLimited, Detail: "HTTP " + strconv.Itoa(status), RetryAfter: answer.retryAfter, local: true}
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return &Error{Kind: ErrUnavailable, Detail: fmt.Sprintf("HTTP %d: check the key in its URL", status)}
+	case parsed.Error != nil && (status == http.StatusOK || status == http.StatusBadRequest):
+		failure := c.classify(parsed.Error)
+		failure.RetryAfter = answer.retryAfter
+		return failure
+	case status != http.StatusOK:
+		return &Error{Kind: ErrUnavailable, Detail: "HTTP " + strconv.Itoa(status)}
+	case len(parsed.Result) == 0:
+		return malformed("it holds neither a result nor an error")
+	}
+	return nil
+}
+
+type response struct {
+	status     int
+	retryAfter time.Duration
+	body       []byte
+}
+
+// post uses the transport directly: it follows no redirect, and its errors carry no URL.
+func (c *Client) post(ctx context.Context, e *endpoint, body []byte) (response, *Error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	outgoing := http.Request{Method: http.MethodPost, URL: e.url, Header: e.header, ContentLength: int64(len(body)), GetBody: open}
+	outgoing.Body, _ = open()
+	started := time.Now()
+	incoming, err := c.transport.RoundTrip(outgoing.WithContext(ctx))
+	if err != nil {
+		return response{}, transportError(err)
+	}
+	defer func() { _ = incoming.Body.Close() }()
+	content, failure := readBounded(incoming, c.config.MaxReplyBytes)
+	if failure != nil {
+		return response{}, failure
+	}
+	e.metrics.Answered(time.Since(started))
+	return response{status: incoming.StatusCode, retryAfter: parseRetryAfter(incoming.Header.Get("Retry-After")), body: content}, nil
+}
+
+func readBounded(incoming *http.Response, limit int64) ([]byte, *Error) {
+	if incoming.ContentLength <= limit {
+		content := bytes.NewBuffer(make([]byte, 0, max(incoming.ContentLength, 0)+bytes.MinRead))
+		size, err := content.ReadFrom(io.LimitReader(incoming.Body, limit+1))
+		if err != nil {
+			return nil, transportError(err)
+		}
+		if size <= limit {
+			return content.Bytes(), nil
+		}
+	}
+	return nil, &Error{Kind: ErrMalformed, Detail: fmt.Sprintf("it is larger than %d bytes", limit), local: true}
+}
+
+// parseRetryAfter reads seconds or a date.
+func parseRetryAfter(header string) time.Duration {
+	if header == "" {
+		return 0
+	}
+	if seconds, err := strconv.ParseFloat(strings.TrimSpace(header), 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, maxPause.Seconds()) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return min(max(time.Until(date), 0), maxPause)
+	}
+	return 0
+}
