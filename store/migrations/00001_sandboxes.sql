@@ -59,6 +59,7 @@ CREATE TABLE owner_log (
     created_at    timestamptz NOT NULL DEFAULT now(),
     owner_address text COLLATE "C" NOT NULL,
     sandbox_id    uuid REFERENCES sandboxes,
+    agent_id      uuid REFERENCES agents,
     -- The owner's address, or the part of Paddock that acted.
     actor         text NOT NULL,
     operation     text NOT NULL,

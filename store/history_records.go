@@ -1,0 +1,116 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"paddock/sandbox"
+)
+
+// selectRecord reads what scanRecord takes. A transaction is shown only while it stands on chain.
+func selectRecord(includeRaw string) string {
+	return `
+		SELECT a.id, a.sandbox_id, a.created_at, coalesce((SELECT name FROM agents WHERE id = a.agent_id), ''),
+		       a.action, coalesce(a.idempotency_key, ''), a.status,
+		       a.status IN ('landed', 'failed') AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL,
+		       coalesce(a.signature, ''), coalesce(a.slot, 0), a.guard_pipeline, coalesce(a.error, ''), a.network_fee,
+		       a.started_at, a.signed_at, a.landed_at, a.read_at, a.effects, a.refusal, a.violation, a.request,
+		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed')
+		            THEN (SELECT raw FROM action_transactions WHERE action_id = a.id) END
+		FROM actions a`
+}
+
+func scanRecord(row pgx.CollectableRow) (sandbox.Record, error) {
+	var (
+		r                           sandbox.Record
+		timeline                    sandbox.Timeline
+		id, sandboxID               [16]byte
+		fee                         *uint64
+		effects, refusal, violation []byte
+	)
+	err := row.Scan(&id, &sandboxID, &r.CreatedAt, &r.Agent, &r.Action, &r.IdempotencyKey, (*string)(&r.Status), &r.Finalized,
+		&r.Signature, &r.Slot, &r.GuardPipeline, &r.Error, &fee,
+		&timeline.StartedAt, &timeline.SignedAt, &timeline.LandedAt, &timeline.ReadAt,
+		&effects, &refusal, &violation, (*[]byte)(&r.Request), (*[]byte)(&r.Raw))
+	if err != nil {
+		return r, err
+	}
+	r.ID, r.SandboxID = uuid.UUID(id).String(), uuid.UUID(sandboxID).String()
+	inUTC(&r.CreatedAt, timeline.StartedAt, timeline.SignedAt, timeline.LandedAt, timeline.ReadAt)
+	if timeline != (sandbox.Timeline{}) {
+		r.Timeline = &timeline
+	}
+	// One record that no longer reads must not hide the rest of its page.
+	if err := errors.Join(readStored(effects, &r.Effects), readStored(refusal, &r.Refusal), readStored(violation, &r.Violation)); err != nil {
+		r.Error = "Part of this record cannot be read: " + err.Error()
+	}
+	r.NetworkFeeLamports = (*sandbox.Amount)(fee)
+	if r.Refusal != nil {
+		r.Refusal.ActionID = r.ID
+		if r.Refusal.Retryable {
+			r.Refusal.RetryWith = sandbox.RetryNewKey
+		}
+		r.Code, r.Rule, r.Error = r.Refusal.Code, r.Refusal.Rule, r.Refusal.Message
+	}
+	r.Programs, r.Instructions, r.Events = neverNil(r.Programs), neverNil(r.Instructions), neverNil(r.Events)
+	r.TokenDeltas, r.Accounts = neverNil(r.TokenDeltas), neverNil(r.Accounts)
+	return r, nil
+}
+
+func readStored(data []byte, into any) error {
+	if data == nil {
+		return nil
+	}
+	return json.Unmarshal(data, into)
+}
+
+func neverNil[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// inUTC is needed because the driver gives times in the machine's zone.
+func inUTC(times ...*time.Time) {
+	for _, t := range times {
+		if t != nil {
+			*t = t.UTC()
+		}
+	}
+}
+
+// Records reads many records in one query. It leaves out ids that it does not know.
+func (s *Store) Records(ctx context.Context, ids []uuid.UUID, includeRaw bool) (map[uuid.UUID]sandbox.Record, error) {
+	rows, _ := s.pool.Query(ctx, selectRecord("$2")+` WHERE a.id = ANY($1)`, ids, includeRaw)
+	records, err := pgx.CollectRows(rows, scanRecord)
+	if err != nil {
+		return nil, fmt.Errorf("read records: %w", err)
+	}
+	byID := make(map[uuid.UUID]sandbox.Record, len(records))
+	for _, record := range records {
+		byID[uuid.MustParse(record.ID)] = record
+	}
+	return byID, nil
+}
+
+// RecordByKey finds the action that an agent, or the owner for a zero agentID, sent under an idempotency key.
+func (s *Store) RecordByKey(ctx context.Context, sandboxID, agentID uuid.UUID, key string, includeRaw bool) (sandbox.Record, error) {
+	rows, _ := s.pool.Query(ctx, selectRecord("$4")+`
+		WHERE a.sandbox_id = $1 AND coalesce(a.agent_id, '00000000-0000-0000-0000-000000000000') = $2 AND a.idempotency_key = $3`,
+		sandboxID, agentID, key, includeRaw)
+	record, err := pgx.CollectOneRow(rows, scanRecord)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return record, ErrNotFound
+	}
+	if err != nil {
+		return record, fmt.Errorf("find a record by its key: %w", err)
+	}
+	return record, nil
+}
