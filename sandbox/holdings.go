@@ -1,5 +1,7 @@
 package sandbox
 
+import "time"
+
 // Holdings is what a sandbox has as of a slot.
 type Holdings struct {
 	AsOfSlot uint64 `json:"asOfSlot"`
@@ -26,4 +28,14 @@ type Position struct {
 	Decoded map[string]any `json:"decoded,omitempty"`
 	// Raw is the account's data in base64, on request.
 	Raw string `json:"raw,omitempty"`
+}
+
+// BalancePoint is a sandbox's balances at one moment, for charts.
+type BalancePoint struct {
+	At   time.Time `json:"at"`
+	Slot uint64    `json:"slot"`
+	// Sol is the wallet's balance in lamports.
+	Sol Amount `json:"sol"`
+	// Tokens holds the amount of each mint, up to a limit that favours those the sandbox bought.
+	Tokens map[string]Amount `json:"tokens,omitempty"`
 }

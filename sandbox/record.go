@@ -28,6 +28,7 @@ const (
 type Record struct {
 	ID             string    `json:"id"`
 	SandboxID      string    `json:"sandboxId,omitempty"`
+	SandboxName    string    `json:"sandboxName,omitempty"`
 	CreatedAt      time.Time `json:"createdAt"`
 	Agent          string    `json:"agent,omitempty"`
 	Action         string    `json:"action"`
@@ -100,7 +101,11 @@ type Instruction struct {
 	ProgramName string         `json:"programName,omitempty"`
 	Name        string         `json:"name,omitempty"`
 	Args        map[string]any `json:"args,omitempty"`
-	Inner       []Instruction  `json:"inner,omitempty"`
+	// EventCall marks the call by which a program emits an event to itself.
+	EventCall bool `json:"eventCall,omitempty"`
+	// Error says why Args is incomplete.
+	Error string        `json:"error,omitempty"`
+	Inner []Instruction `json:"inner,omitempty"`
 }
 
 // Event is one event that a program emitted. One that does not decode in full keeps its bytes and the reason.
