@@ -21,7 +21,9 @@ type Recipes struct {
 func (r *Recipes) For(instruction *idl.Instruction) *Recipe { return r.recipes[instruction] }
 
 // IsStable reports whether accounts of a type change so seldom that they may be cached for a short time.
-func (r *Recipes) IsStable(layout *idl.Layout) bool { return r != nil && slices.Contains(r.stable, layout) }
+func (r *Recipes) IsStable(layout *idl.Layout) bool {
+	return r != nil && slices.Contains(r.stable, layout)
+}
 
 // Recipe says where each account of one instruction comes from.
 type Recipe struct {

@@ -16,10 +16,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
+
 	"paddock/chain/internal/idl"
 )
 
-const noticeHead = `Paddock's built-in IDLs (chain/internal/builtin/**/idl.json) are generated from packages that the
+const noticeHead = `Paddock's built-in IDLs (under chain/internal/builtin) are generated from packages that the
 programs' makers publish. They are changed: only names, types, flags, addresses, seeds, error codes and
 discriminators are kept. Each stays under the licence that its package states.
 `
@@ -75,17 +77,35 @@ func generate(s source, from unpacked, builtins string) error {
 	if _, err := idl.Parse(reduced); err != nil {
 		return err
 	}
-	dir := filepath.Join(builtins, s.folder)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	file := filepath.Join(builtins, s.folder, "idl.json")
+	if s.folder == "" {
+		file = filepath.Join(builtins, "decodeonly", s.address+".json")
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "idl.json"), reduced, 0o644)
+	return os.WriteFile(file, reduced, 0o644)
+}
+
+// read runs none of a package's code: a bundler's object literal is also YAML.
+func read(s source, original []byte) (document map[string]any, err error) {
+	if s.variable == "" {
+		err = json.Unmarshal(original, &document)
+		return document, err
+	}
+	_, rest, _ := bytes.Cut(original, []byte("\nvar "+s.variable+" = {"))
+	body, _, found := bytes.Cut(rest, []byte("\n};"))
+	if !found {
+		return nil, fmt.Errorf("%s does not declare %s", s.path, s.variable)
+	}
+	err = yaml.Unmarshal(slices.Concat([]byte("{"), body, []byte("}")), &document)
+	return document, err
 }
 
 // reduce writes one entry a line, so that an upgrade reads well as a diff.
 func reduce(s source, original []byte) ([]byte, error) {
-	var document map[string]any
-	if err := json.Unmarshal(original, &document); err != nil {
+	document, err := read(s, original)
+	if err != nil {
 		return nil, err
 	}
 	if stated, ok := document["address"].(string); ok && stated != s.address {
@@ -97,7 +117,6 @@ func reduce(s source, original []byte) ([]byte, error) {
 		entries, _ := document[section].([]any)
 		lines := make([][]byte, len(entries))
 		for i, entry := range entries {
-			var err error
 			if lines[i], err = json.Marshal(strip(entry)); err != nil {
 				return nil, err
 			}

@@ -2,10 +2,11 @@ package main
 
 // source is an IDL in a package that the program's makers publish.
 type source struct {
-	// folder is the program's folder among the built-ins.
+	// folder is the program's folder among the built-ins. Without one, the program is only decoded.
 	folder, title, address string
 	pkg                    pkg
-	path                   string
+	// path is a JSON file or, with variable, a script that declares the IDL as an object literal.
+	path, variable string
 }
 
 // pkg is a pinned package, from npm unless it is a crate.
@@ -17,15 +18,29 @@ type pkg struct {
 var (
 	pumpClient = pkg{name: "pump-rust-client", version: "0.5.0", makers: "Pump.fun", crate: true}
 	klendSDK   = pkg{name: "@kamino-finance/klend-sdk", version: "8.0.2", makers: "Kamino Finance"}
-	farmsSDK   = pkg{name: "@kamino-finance/farms-sdk", version: "3.2.26", makers: "Kamino Finance"}
 )
 
 var sources = []source{
-	{"pump", "Pump.fun", "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P", pumpClient, "idls/pump.json"},
-	{"pumpfees", "Pump.fun fees", "pfeeUxB6jkeY1Hxd7CsFCAjcbHA9rWtchMGdZ6VojVZ", pumpClient, "idls/pump_fees.json"},
-	{"pumpswap", "PumpSwap", "pAMMBay6oceH9fJKBRHGP5D4bD4sWpmSwMn52FMfXEA", pumpClient, "idls/pump_amm.json"},
-	{"kamino", "Kamino Lending", "KLend2g3cP87fffoy8q1mQqGKjrxjC8boSyAYavgmjD", klendSDK, "src/idl/klend.json"},
-	{"kaminofarms", "Kamino Farms", "FarmsPZpWu9i7Kky8tPN37rs2TpmMrAZrC7S7vJa91Hr", farmsSDK, ""},
+	{folder: "pump", title: "Pump.fun", address: "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P", pkg: pumpClient, path: "idls/pump.json"},
+	{folder: "pumpfees", title: "Pump.fun fees", address: "pfeeUxB6jkeY1Hxd7CsFCAjcbHA9rWtchMGdZ6VojVZ", pkg: pumpClient, path: "idls/pump_fees.json"},
+	{folder: "pumpswap", title: "PumpSwap", address: "pAMMBay6oceH9fJKBRHGP5D4bD4sWpmSwMn52FMfXEA", pkg: pumpClient, path: "idls/pump_amm.json"},
+	{folder: "kamino", title: "Kamino Lending", address: "KLend2g3cP87fffoy8q1mQqGKjrxjC8boSyAYavgmjD", pkg: klendSDK, path: "src/idl/klend.json"},
+	{
+		title: "Jupiter", address: "JUP6LkbZbjS1jKKwapdHNy74zcZ3tLUZoi5QNyVTaV4",
+		pkg:  pkg{name: "@jup-ag/instruction-parser", version: "6.0.28", makers: "Jupiter"},
+		path: "dist/index.js", variable: "IDL",
+	},
+	{
+		title: "Meteora DLMM", address: "LBUZKhRxPF3XUpBCjp4YzTKgLccjZhTSDM9YuVaPwxo",
+		pkg:  pkg{name: "@meteora-ag/dlmm", version: "1.9.14", makers: "Meteora"},
+		path: "dist/index.js", variable: "idl_default",
+	},
+	{
+		title: "Orca Whirlpools", address: "whirLbMiicVdio4qvUfM5KAg6Ct8VwpYzGff3uctyCc",
+		// Later versions are under a licence of Orca's own, which is not permissive.
+		pkg:  pkg{name: "@orca-so/whirlpools-sdk", version: "0.13.15", makers: "Orca"},
+		path: "dist/artifacts/whirlpool.json",
+	},
 }
 
 // permissive lists the licences under which an IDL may be built in.
