@@ -90,7 +90,7 @@ func (s *Sandbox) act(ctx context.Context, action any, options ActOptions) (*san
 		return nil, err
 	}
 	for replayed := record.Replayed; !record.Done() && wait() > 0; record.Replayed = replayed {
-		if record, err = s.poll(ctx, record.ID, wait()); err != nil {
+		if record, err = s.Action(ctx, record.ID, wait(), false); err != nil {
 			return nil, &UnknownOutcomeError{IdempotencyKey: key, Err: err}
 		}
 	}
@@ -99,15 +99,6 @@ func (s *Sandbox) act(ctx context.Context, action any, options ActOptions) (*san
 		return nil, record.Refusal
 	}
 	return record, nil
-}
-
-// poll waits on an action, and does not spin if the server answers early, as one that is shutting down does.
-func (s *Sandbox) poll(ctx context.Context, id string, wait time.Duration) (*sandbox.Record, error) {
-	record, err := s.Action(ctx, id, wait, false)
-	if err == nil && !record.Done() {
-		err = sleep(ctx, firstBackoff)
-	}
-	return record, err
 }
 
 // waiter returns a function that says how long the next request may wait.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"net/http"
 	"time"
 
 	"paddock/sandbox"
@@ -20,11 +21,20 @@ func (s *Sandbox) Status(ctx context.Context) (*sandbox.Detail, error) {
 	return call[sandbox.Detail](ctx, s.t, get(s.path, nil))
 }
 
-// Action reads one action. If it is not done, the server holds its answer for up to wait.
+// Action reads one action, waiting up to wait for it to be done. With includeRaw, it carries its transaction once that has landed.
 func (s *Sandbox) Action(ctx context.Context, id string, wait time.Duration, includeRaw bool) (*sandbox.Record, error) {
-	r := get(s.path+"/actions"+segment(id), params("wait", wait.String(), "includeRaw", flag(includeRaw)))
-	r.wait = wait
-	return call[sandbox.Record](ctx, s.t, r)
+	for left := waiter(cmp.Or(wait, NoWait)); ; {
+		r := request{method: http.MethodGet, path: s.path + "/actions" + segment(id), wait: left()}
+		r.query = params("wait", r.wait.String(), "includeRaw", flag(includeRaw))
+		record, err := call[sandbox.Record](ctx, s.t, r)
+		if err != nil || record.Done() || left() == 0 {
+			return record, err
+		}
+		// A server that is shutting down answers early.
+		if err := sleep(ctx, firstBackoff); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // ActionByKey reads the action that the caller sent under an idempotency key.

@@ -38,8 +38,12 @@ func (o *Owner) Session(ctx context.Context) (*sandbox.Session, error) {
 	return call[sandbox.Session](ctx, o.t, get("/v1/owner/session", nil))
 }
 
-// Token returns the session's token, signing in first if need be.
-func (o *Owner) Token(ctx context.Context) (string, error) { return o.t.token(ctx, "") }
+// Token returns the session's token, for ResumeOwner. It is empty until a request has made the client sign in.
+func (o *Owner) Token() string {
+	o.signingIn <- struct{}{}
+	defer func() { <-o.signingIn }()
+	return o.token
+}
 
 // SignOut ends the session.
 func (o *Owner) SignOut(ctx context.Context) error {
