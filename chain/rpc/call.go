@@ -138,22 +138,26 @@ func (c *Client) verify(ctx context.Context, e *endpoint) *Error {
 	if e.verified.Load() {
 		return nil
 	}
-	timer := time.NewTimer(c.config.Timeout)
-	defer timer.Stop()
+	arrived := time.Now()
 	select {
 	case e.verifying <- struct{}{}:
 		defer func() { <-e.verifying }()
-	case <-timer.C:
-		return transportError(context.DeadlineExceeded)
 	case <-ctx.Done():
 		return transportError(ctx.Err())
 	}
 	if e.verified.Load() {
 		return nil
 	}
+	if e.unverifiedAt.After(arrived) {
+		return new(e.unverifiedBy)
+	}
 	// Live calls may be waiting for the answer, so the question never queues as a background call.
 	live := Client{shared: c.shared}
-	return live.askGenesis(ctx, e)
+	failure := live.askGenesis(ctx, e)
+	if failure != nil && ctx.Err() == nil {
+		e.unverifiedAt, e.unverifiedBy = time.Now(), *failure
+	}
+	return failure
 }
 
 func (c *Client) askGenesis(ctx context.Context, e *endpoint) *Error {

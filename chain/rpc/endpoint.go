@@ -32,9 +32,13 @@ type endpoint struct {
 	// verified is set once the node has shown the right genesis hash, and cleared when it fails: what comes back at
 	// the same address may be another node.
 	verified  atomic.Bool
-	verifying chan struct{}
 	lagging   atomic.Bool
 	noBatches atomic.Bool
+
+	// verifying is a lock that a caller can stop waiting for. It guards the last failure to verify.
+	verifying    chan struct{}
+	unverifiedAt time.Time
+	unverifiedBy Error
 
 	mu           sync.Mutex
 	down         bool

@@ -49,9 +49,8 @@ func (c *Client) exchange(ctx context.Context, e *endpoint, r request, body []by
 
 func (c *Client) record(ctx context.Context, e *endpoint, r request, failure *Error) {
 	if failure != nil {
-		// A caller that hangs up says nothing about the node. One whose deadline passed was kept waiting by it.
 		if errors.Is(ctx.Err(), context.Canceled) {
-			return
+			return // A caller that hangs up says nothing about the node.
 		}
 		failure.Method, failure.Endpoint = r.method, e.index
 	}
@@ -95,7 +94,10 @@ func (c *Client) post(ctx context.Context, e *endpoint, body []byte) (response, 
 	started := time.Now()
 	incoming, err := c.transport.RoundTrip(outgoing.WithContext(ctx))
 	if err != nil {
-		return response{}, transportError(err)
+		failure := transportError(err)
+		// A caller that had next to no time left was not kept waiting by the node.
+		failure.local = ctx.Err() != nil && time.Since(started) < min(time.Second, c.config.Timeout/2)
+		return response{}, failure
 	}
 	defer func() { _ = incoming.Body.Close() }()
 	content, failure := readBounded(incoming, c.config.MaxReplyBytes)

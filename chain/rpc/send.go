@@ -41,7 +41,7 @@ func (c *Client) Send(ctx context.Context, tx []byte) error { return c.send(ctx,
 // Resend is Send for a transaction that has not landed yet. It starts at any endpoint, since one may accept
 // transactions and drop them.
 func (c *Client) Resend(ctx context.Context, tx []byte) error {
-	return c.send(ctx, tx, rand.IntN(len(c.endpoints))) //nolint:gosec // Spreads load; guards nothing.
+	return c.send(ctx, tx, rand.IntN(len(c.endpoints)))
 }
 
 func (c *Client) send(ctx context.Context, tx []byte, first int) error {

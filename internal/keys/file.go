@@ -52,7 +52,7 @@ func Load(ctx context.Context, source Source) (*Keyring, error) {
 }
 
 func readSmall(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // The operator names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		// People put a secret where its file's name belongs.
 		if _, isKey := parseMaster([]byte(path)); isKey || strings.HasPrefix(path, "hvs.") {
@@ -108,7 +108,7 @@ func GenerateWrapped(ctx context.Context, source Source) error {
 }
 
 func writeNew(path, line string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The operator names the file.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("a master key is never replaced, since its wallets would be lost: %w", err)
 	}

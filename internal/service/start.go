@@ -1,0 +1,163 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"paddock/chain"
+	"paddock/chain/rpc"
+	"paddock/internal/keys"
+	"paddock/internal/metrics"
+	"paddock/store"
+)
+
+const (
+	serverCheckInterval = 2 * time.Second
+	// Providers charge by the request.
+	rpcCheckInterval = 10 * time.Second
+)
+
+// start opens what the service needs, cheapest first, and refuses whatever it must not work with.
+func (r *Runtime) start(ctx context.Context) (err error) {
+	rpcConfig, err := r.Connections.RPCConfig()
+	if err != nil {
+		return err
+	}
+	if r.Redis, err = OpenRedis(r.Connections.RedisURL); err != nil {
+		return Blame("redis-url", err)
+	}
+	if r.Registry, err = chain.LoadRegistry(r.Connections.ProgramsDir); err != nil {
+		return Blame("programs-dir", err)
+	}
+	if r.spec.MasterKey != nil {
+		if r.Keyring, err = keys.Load(ctx, r.spec.MasterKey.Source()); err != nil {
+			return BlameKey(err)
+		}
+	}
+	if err := PingRedis(ctx, r.Redis); err != nil && !IsOutage(err) {
+		return err
+	}
+	if err := r.openStore(ctx); err != nil {
+		return err
+	}
+	if err := r.openChain(ctx, rpcConfig); err != nil {
+		return err
+	}
+	return r.pinMasterKey(ctx)
+}
+
+// patiently repeats a step through an outage, until the start timeout. /readyz says meanwhile what it waits for.
+func (r *Runtime) patiently(ctx context.Context, name string, step func() error) error {
+	giveUp := time.Now().Add(r.process.startTimeout)
+	for {
+		err := step()
+		if err != nil && (!IsOutage(err) || time.Now().After(giveUp)) {
+			return err
+		}
+		if r.health.record(dependency{name: name, vital: true}, []error{err}) {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(failingInterval):
+		}
+	}
+}
+
+func (r *Runtime) openStore(ctx context.Context) error {
+	config := store.Config{URL: r.Connections.DatabaseURL, MaxConns: r.Connections.DatabaseMaxConns, Metrics: r.Metrics}
+	err := r.patiently(ctx, "postgres", func() error {
+		reached, err := ConnectDatabase(ctx, config)
+		if err == nil {
+			reached.Close()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// A migration takes as long as it takes.
+	if r.Store, err = store.Open(ctx, config); err != nil {
+		return Blame("database-url", err)
+	}
+	r.Metrics.WatchPool(func() metrics.PoolStat { return r.Store.PoolStat() })
+	return nil
+}
+
+func (r *Runtime) openChain(ctx context.Context, config rpc.Config) (err error) {
+	if r.Cluster, err = r.Store.Setting(ctx, store.SettingGenesisHash); err != nil {
+		return Blame("database-url", err)
+	}
+	config.GenesisHash, config.Metrics, config.Logger = r.Cluster, r.Metrics, r.Logger
+	if r.RPC, err = rpc.New(config); err != nil {
+		return Blame("rpc-url", err)
+	}
+	err = r.patiently(ctx, "rpc", func() error {
+		verdicts := CheckEndpoints(ctx, r.RPC)
+		if i := slices.IndexFunc(verdicts, func(err error) bool { return err != nil && !IsOutage(err) }); i >= 0 {
+			return verdicts[i]
+		}
+		if slices.Contains(verdicts, nil) || !r.spec.NeedsRPC && r.Cluster != "" {
+			return nil
+		}
+		return errors.Join(verdicts...)
+	})
+	if err != nil || r.Cluster != "" {
+		return err
+	}
+	return r.pinChain(ctx)
+}
+
+func (r *Runtime) pinChain(ctx context.Context) error {
+	genesis, err := r.RPC.GenesisHash(ctx)
+	if err != nil {
+		return Blame("rpc-url", err)
+	}
+	if r.Cluster, err = r.Store.Pin(ctx, store.SettingGenesisHash, genesis); err != nil {
+		return Blame("database-url", err)
+	}
+	if r.Cluster != genesis {
+		return Blame("rpc-url", fmt.Errorf("its genesis hash is %s, but another service has just bound the database to %s", genesis, r.Cluster))
+	}
+	return nil
+}
+
+// pinMasterKey comes last, so that a start that fails for another reason binds the database to no key.
+func (r *Runtime) pinMasterKey(ctx context.Context) error {
+	if r.Keyring == nil {
+		return nil
+	}
+	stored, err := r.Store.Pin(ctx, store.SettingMasterKey, r.Keyring.Fingerprint())
+	if err != nil {
+		return Blame("database-url", err)
+	}
+	return MatchMasterKey(r.Keyring.Fingerprint(), stored)
+}
+
+func (r *Runtime) dependencies() []dependency {
+	return []dependency{
+		{name: "postgres", interval: serverCheckInterval, vital: true, check: func(ctx context.Context) []error {
+			return []error{r.Store.Ping(ctx)}
+		}},
+		{name: "redis", interval: serverCheckInterval, vital: r.spec.NeedsRedis, check: func(ctx context.Context) []error {
+			return []error{PingRedis(ctx, r.Redis)}
+		}},
+		{name: "rpc", interval: rpcCheckInterval, vital: r.spec.NeedsRPC, check: r.RPC.Check},
+	}
+}
+
+func (r *Runtime) close() {
+	if r.RPC != nil {
+		r.RPC.Close()
+	}
+	if r.Redis != nil {
+		_ = r.Redis.Close()
+	}
+	if r.Store != nil {
+		r.Store.Close()
+	}
+}
