@@ -114,3 +114,16 @@ func (s *Store) RecordByKey(ctx context.Context, sandboxID, agentID uuid.UUID, k
 	}
 	return record, nil
 }
+
+// OwnerRecordsByKeyPrefix returns the owner's actions on a sandbox whose idempotency keys start with a prefix of ASCII, oldest first.
+func (s *Store) OwnerRecordsByKeyPrefix(ctx context.Context, sandboxID uuid.UUID, prefix string) ([]sandbox.Record, error) {
+	rows, _ := s.pool.Query(ctx, selectRecord("false")+`
+		WHERE a.sandbox_id = $1 AND coalesce(a.agent_id, '00000000-0000-0000-0000-000000000000') = $2
+		  AND a.idempotency_key >= $3 AND a.idempotency_key < $4
+		ORDER BY a.created_at, a.id`, sandboxID, uuid.Nil, prefix, prefix+"\x7f")
+	records, err := pgx.CollectRows(rows, scanRecord)
+	if err != nil {
+		return nil, fmt.Errorf("find records by their keys: %w", err)
+	}
+	return records, nil
+}

@@ -15,17 +15,21 @@ CREATE TABLE owner_sessions (
 CREATE INDEX owner_sessions_by_age ON owner_sessions (expires_at);
 
 CREATE TABLE webhooks (
-    id            uuid PRIMARY KEY,
-    owner_address text COLLATE "C" NOT NULL,
-    url           text NOT NULL,
-    events        text[] NOT NULL,
+    id                uuid PRIMARY KEY,
+    owner_address     text COLLATE "C" NOT NULL,
+    url               text NOT NULL,
+    events            text[] NOT NULL,
     -- In the clear, because every delivery is signed with it.
-    secret        text NOT NULL,
-    created_at    timestamptz NOT NULL DEFAULT now()
-);
+    secret            text NOT NULL,
+    created_at        timestamptz NOT NULL DEFAULT now(),
+    last_delivered_at timestamptz,
+    -- Empty if the last attempt succeeded.
+    last_error        text NOT NULL DEFAULT ''
+) WITH (fillfactor = 50);
 CREATE INDEX webhooks_by_owner ON webhooks (owner_address);
 
--- The outbox. It has no foreign key, so that deleting a webhook can never fail or delay an action's commit.
+-- The outbox: a row lives until it is delivered or given up.
+-- It has no foreign key, so that deleting a webhook can never fail or delay an action's commit.
 CREATE TABLE webhook_deliveries (
     id              uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     webhook_id      uuid NOT NULL,
@@ -34,17 +38,15 @@ CREATE TABLE webhook_deliveries (
     action_id       uuid,
     reason          text NOT NULL DEFAULT '',
     created_at      timestamptz NOT NULL DEFAULT now(),
-    -- How often it was handed to the queue, and how often the receiver failed it.
+    -- How often it was handed to the queue, and how often the receiver did not take it.
     claims          integer NOT NULL DEFAULT 0,
     failures        integer NOT NULL DEFAULT 0,
-    -- Null once delivered or given up.
-    next_attempt_at timestamptz DEFAULT now(),
-    delivered_at    timestamptz,
-    last_error      text NOT NULL DEFAULT ''
-);
-CREATE INDEX webhook_deliveries_due ON webhook_deliveries (webhook_id, next_attempt_at) WHERE next_attempt_at IS NOT NULL;
-CREATE INDEX webhook_deliveries_by_webhook ON webhook_deliveries (webhook_id, created_at);
-CREATE INDEX webhook_deliveries_ended ON webhook_deliveries (created_at) WHERE next_attempt_at IS NULL;
+    -- While leased, next_attempt_at is when the queue is taken to have lost it.
+    leased          boolean NOT NULL DEFAULT false,
+    next_attempt_at timestamptz NOT NULL DEFAULT now()
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
+CREATE INDEX webhook_deliveries_due ON webhook_deliveries (webhook_id, next_attempt_at);
+CREATE INDEX webhook_deliveries_leased ON webhook_deliveries (webhook_id, next_attempt_at) WHERE leased;
 
 CREATE FUNCTION action_is_done(status text, network_fee bigint) RETURNS boolean
 LANGUAGE sql IMMUTABLE
