@@ -12,6 +12,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
+	"paddock/chain/internal/fill"
 	"paddock/chain/internal/idl"
 	"paddock/internal/baseline"
 	"paddock/internal/names"
@@ -36,10 +37,10 @@ type Program struct {
 	// Baseline is set for the programs that every sandbox may use.
 	Baseline bool
 
-	base   *baseline.Program
-	idl    *idl.IDL
-	policy *policy.Policy
-	fills  []byte
+	base    *baseline.Program
+	idl     *idl.IDL
+	policy  *policy.Policy
+	recipes *fill.Recipes
 }
 
 // Policy is for package guard; its type is no part of the public API.
@@ -134,7 +135,10 @@ func readProgram(files fs.FS, folder string) (*Program, *policyFile, error) {
 		return nil, nil, fmt.Errorf("policy.json: %w", err)
 	}
 	program.ID, program.Name = program.policy.Program, program.policy.Name
-	if program.fills, err = readProgramFile(files, folder, "fills.json"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if text, err = readProgramFile(files, folder, "fills.json"); err == nil || errors.Is(err, fs.ErrNotExist) {
+		program.recipes, err = fill.Compile(program.ID, program.idl, text)
+	}
+	if err != nil {
 		return nil, nil, fmt.Errorf("fills.json: %w", err)
 	}
 	return program, file, nil
@@ -202,7 +206,7 @@ func (r *Registry) AddIDL(id solana.PublicKey, idlJSON []byte) error {
 		if program.Baseline {
 			return fmt.Errorf("%s is part of the baseline, which needs no IDL", program.Name)
 		}
-		program.idl = parsed
+		program.idl, program.recipes = parsed, nil // Recipes belong to the IDL that they were made from.
 		return nil
 	}
 	name := parsed.Name

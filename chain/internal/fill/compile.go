@@ -19,6 +19,8 @@ import (
 type document struct {
 	// Stable names the account types that may be cached.
 	Stable []string `json:"stable"`
+	// Unsent names flags at the end of an instruction that are sent only when given, as the makers' clients do.
+	Unsent []string `json:"unsent"`
 	// Aliases gives an account a second name, in instructions that have no account of that name.
 	Aliases map[string]string `json:"aliases"`
 	// Accounts holds rules for every instruction. One that names no account is a helper for other rules.
@@ -143,7 +145,7 @@ func (e *Expr) unknownName(known func(string) bool) (unknown string) {
 }
 
 func (d *document) recipe(program solana.PublicKey, instruction *idl.Instruction, own section) (*Recipe, error) {
-	r := &Recipe{Instruction: instruction, program: program, index: map[string]int{}}
+	r := &Recipe{Instruction: instruction, program: program, unsent: d.Unsent, index: map[string]int{}}
 	for _, account := range instruction.Accounts {
 		r.add(slot{Account: account})
 	}

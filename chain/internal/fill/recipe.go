@@ -32,6 +32,7 @@ type Recipe struct {
 	Defaults map[string]json.RawMessage
 
 	program solana.PublicKey
+	unsent  []string
 	// slots holds the IDL's accounts, then up to passed those that follow them, then helpers that only rules name.
 	slots  []slot
 	passed int

@@ -5,15 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/chain/internal/idl"
 	"paddock/internal/baseline"
-	"paddock/internal/names"
 )
 
 // maxSteps bounds the work on rules that name each other in circles.
@@ -263,43 +260,6 @@ func (f *filler) builtIn(e *Expr) (Value, error) {
 		return f.argument(e.field)
 	}
 	return nil, errUnknown
-}
-
-// argument encodes one argument alone, so that an address can be derived without the others.
-func (f *filler) argument(path string) (Value, error) {
-	name, _, _ := strings.Cut(path, ".")
-	field, _ := f.arg(name)
-	one := map[string]json.RawMessage{}
-	for key, value := range f.WithDefaults(f.Args) {
-		if names.Fold(key) == names.Fold(name) {
-			one[key] = value
-		}
-	}
-	if field.Type != nil {
-		layout := &idl.Layout{Fields: []idl.Field{field}}
-		data, err := layout.Encode(one)
-		if err != nil {
-			return nil, err
-		}
-		if value, ok := (Record{Layout: layout, Data: data}).value(path); ok {
-			return value, nil
-		}
-	}
-	return nil, fmt.Errorf("there is no argument %s", path)
-}
-
-// WithDefaults adds the defaults of the arguments that are left out.
-func (r *Recipe) WithDefaults(args map[string]json.RawMessage) map[string]json.RawMessage {
-	if len(r.Defaults) == 0 {
-		return args
-	}
-	all := maps.Clone(r.Defaults)
-	for name := range args {
-		field, _ := r.arg(name)
-		delete(all, field.Name)
-	}
-	maps.Copy(all, args)
-	return all
 }
 
 func (f *filler) apply(e *Expr, args []Value) (Value, error) {

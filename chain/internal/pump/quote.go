@@ -12,28 +12,15 @@ const WholeBps = 10_000
 // Fees are rates in basis points. Each is charged on the trade's quote amount and rounded up.
 type Fees struct{ Liquidity, Protocol, Creator uint64 }
 
-// Tier is the fees from a market cap upwards.
-type Tier struct {
-	From *big.Int
-	Fees Fees
-}
-
 // Market is a constant-product market: a curve's virtual reserves, or a pool's.
 type Market struct {
 	Tokens, Quote *big.Int
 	Fees          Fees
 }
 
-// TierFees picks, from tiers in rising order, the fees at the market's capitalisation for a supply.
-func (m Market) TierFees(tiers []Tier, supply uint64) Fees {
-	capitalisation := ratio(m.Quote, whole(supply), m.Tokens)
-	var fees Fees
-	for i, tier := range tiers {
-		if i == 0 || capitalisation.Cmp(tier.From) >= 0 {
-			fees = tier.Fees
-		}
-	}
-	return fees
+// Capitalisation is what a supply is worth at the market's price. It decides the fee tier.
+func (m Market) Capitalisation(supply uint64) *big.Int {
+	return ratio(m.Quote, whole(supply), m.Tokens)
 }
 
 // CurveBuy is how many tokens a curve gives for spend, fees included.
