@@ -62,7 +62,7 @@ func run(ctx context.Context, config Config, use func(context.Context, *Stack) e
 		return err
 	}
 	err = use(ctx, stack)
-	release() // a second Ctrl-C now kills us, and the watchdogs finish the job
+	signal.Reset(signals...) // a second Ctrl-C now kills us, and the watchdogs finish the job
 	if unclean := stack.Close(); unclean != nil {
 		stack.logf("Everything is stopped, though not cleanly: %v", unclean)
 	}

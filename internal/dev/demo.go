@@ -69,7 +69,7 @@ func (s *Stack) story() []scene {
 		{caption: "It tries to send 5 SOL to a stranger. The guard refuses, and nothing is signed.",
 			args: []string{"sandbox", "invoke", "-"}, stdin: transfer, refusal: sandbox.CodeDestinationNotAllowed},
 		{caption: "It sells. An exit passes whatever is left of its limits.",
-			args: []string{"sandbox", "sell", s.DemoMint, "--amount", "all"}, trades: true},
+			args: []string{"sandbox", "sell", s.DemoMint, "--all"}, trades: true},
 		{caption: "It withdraws 0.5 SOL. A withdrawal can pay only the owner.",
 			args: []string{"sandbox", "withdraw", "--lamports", "500000000"}},
 		{caption: "Every action is on record, the refusal too.",

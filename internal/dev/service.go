@@ -116,7 +116,7 @@ func (s *Stack) newService(kind string, index int) (*Service, error) {
 // is set up for a real deployment must not lend its keys or servers to this one.
 var withheld = []string{
 	"A4_API_KEY=", "A4_OWNER_KEYPAIR=", "A4_MASTER_KEY", "A4_VAULT_", "A4_DEV_",
-	"A4_DATABASE_URL", "A4_REDIS_URL", "A4_RPC_URL", "A4_WS_URL_FILE=",
+	"A4_DATABASE_URL", "A4_REDIS_URL", "A4_RPC_URL", "A4_WS_URL_FILE=", "A4_PUBLIC_URL=",
 }
 
 // sharedEnviron is the user's environment and then the stack's own addresses, which win.
