@@ -32,8 +32,11 @@ linters:
           files: ["${base-path}/sandbox/**", "!$test"]
           list-mode: lax
           allow: &leaves
+            - paddock/internal/baseline
+            - paddock/internal/batch
             - paddock/internal/metrics
             - paddock/internal/names
+            - paddock/internal/policy
             - paddock/internal/strictjson
             - paddock/internal/textfile
             - paddock/internal/version

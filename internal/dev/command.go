@@ -28,7 +28,7 @@ to trade. Started again on the same folder, it has its chain and its records bac
 It writes DIR/env, for your shell, and DIR/dev.json once it is ready. The services' own settings, such
 as A4_RATE_LIMIT and A4_PROGRAMS_DIR, pass through from the environment.`,
 		Example: "  a4 dev\n  a4 dev --dir /tmp/paddock --port 0 --slot-time 50ms\n  a4 dev --rpc-url http://127.0.0.1:8899",
-		Args:    func(cmd *cobra.Command, args []string) error { return options.check(cmd, args) },
+		Args:    options.check,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config := options.config
 			config.Log = cmd.ErrOrStderr()
