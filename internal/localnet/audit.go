@@ -17,7 +17,7 @@ type TokenBalance = wire.TokenBalance
 type Landed struct {
 	Signature         solana.Signature
 	Slot, BlockHeight uint64
-	// Setup marks one that came from Send or Airdrop, or that DropFork landed again.
+	// Setup marks one that came from Send or Airdrop.
 	Setup bool
 	// Err is the validator's `err` as JSON, or empty after success.
 	Err        string

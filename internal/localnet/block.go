@@ -14,7 +14,10 @@ import (
 
 // plan is what goes into a block.
 type plan struct {
+	// setup makes the block out of turn, at the height of the one before.
 	setup bool
+	// outsiders marks the transactions of such a block as having come by RPC.
+	outsiders bool
 	// writes are account states that the runtime already has.
 	writes []wire.Write
 	// transactions have their lookups resolved, and their signatures and blockhashes checked.
@@ -26,7 +29,9 @@ func (c *Chain) produce(p plan) ([]*wire.Receipt, error) {
 	if c.broken != nil {
 		return nil, c.broken
 	}
-	receipts, err := c.execute(blockAfter(c.ledger.Tip(), p.setup), p)
+	block := blockAfter(c.ledger.Tip(), p.setup)
+	block.Setup = p.setup && !p.outsiders
+	receipts, err := c.execute(block, p)
 	// After an error the runtime may be ahead of the ledger, so no further block can be trusted.
 	c.broken = err
 	return receipts, err

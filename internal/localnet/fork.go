@@ -26,7 +26,7 @@ func (c *Chain) DropFork(only ...solana.Signature) ([]solana.Signature, error) {
 	}
 	var lost []solana.Signature
 	for _, block := range undone {
-		again := plan{setup: true}
+		again := plan{setup: true, outsiders: !block.Setup}
 		for _, tx := range block.Transactions {
 			if signature := tx.Signatures[0]; slices.Contains(only, signature) || len(only) == 0 && !block.Setup {
 				lost = append(lost, signature)

@@ -40,7 +40,7 @@ func genesisBlock() ledger.Block {
 // blockAfter describes the next block. A set-up block takes a slot but no height, so that no amount of set-up by one
 // test expires the blockhash of another.
 func blockAfter(tip ledger.Block, setup bool) ledger.Block {
-	next := ledger.Block{Slot: tip.Slot + 1, Height: tip.Height, Time: max(tip.Time, time.Now().Unix()), Hash: sha256.Sum256(tip.Hash[:]), Setup: setup}
+	next := ledger.Block{Slot: tip.Slot + 1, Height: tip.Height, Time: max(tip.Time, time.Now().Unix()), Hash: sha256.Sum256(tip.Hash[:])}
 	if next.Slot%skipEvery == 0 {
 		next.Slot++
 	}

@@ -23,7 +23,7 @@ type Block struct {
 	Slot, Height uint64
 	Time         int64
 	Hash         solana.Hash
-	// Setup marks a block made out of turn, which shares its height with the block before.
+	// Setup marks a block that prepares the chain, rather than one of transactions sent by clients.
 	Setup bool
 
 	// entries counts the transactions up to and including this block.
