@@ -9,6 +9,10 @@ type Holdings struct {
 	Sol       Amount         `json:"sol"`
 	Tokens    []TokenHolding `json:"tokens"`
 	Positions []Position     `json:"positions"`
+	// Stale is true when the chain could not be read just now, so that this is the last snapshot.
+	Stale bool `json:"stale,omitempty"`
+	// Warnings names what could not be read.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // TokenHolding is the balance of one mint over all the sandbox's token accounts.

@@ -1,0 +1,74 @@
+package chain
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"slices"
+
+	"github.com/gagliardetto/solana-go"
+
+	"paddock/chain/internal/idl"
+	"paddock/chain/internal/obligation"
+	"paddock/sandbox"
+)
+
+// Positions finds the accounts, of the types that the program's policy names, whose owner field is the wallet.
+func (p *Program) Positions(ctx context.Context, reader AccountReader, minSlot uint64, wallet solana.PublicKey) ([]sandbox.Position, error) {
+	if p.policy == nil || len(p.policy.Positions) == 0 {
+		return nil, nil
+	}
+	var positions []sandbox.Position
+	for _, kind := range p.policy.Positions {
+		layout, filters, ok := p.positionFilters(kind.Account, kind.OwnerField, wallet)
+		if !ok {
+			return nil, fmt.Errorf("the IDL of %s has no %s with %s at a fixed place", p.Name, kind.Account, kind.OwnerField)
+		}
+		accounts, _, err := reader.ProgramAccounts(ctx, minSlot, p.ID, filters...)
+		if err != nil {
+			return nil, fmt.Errorf("find %s positions: %w", p.Name, err)
+		}
+		slices.SortFunc(accounts, func(a, b *Account) int { return bytes.Compare(a.Address[:], b.Address[:]) })
+		for _, account := range accounts {
+			decoded, err := p.decodePosition(ctx, reader, minSlot, layout, account.Data)
+			if err != nil {
+				return nil, fmt.Errorf("read the %s position %s: %w", p.Name, account.Address, err)
+			}
+			positions = append(positions, sandbox.Position{
+				Program: p.ID.String(), Account: account.Address.String(), Label: cmp.Or(kind.Label, p.Name+" "+layout.Name),
+				Decoded: decoded, Raw: base64.StdEncoding.EncodeToString(account.Data),
+			})
+		}
+	}
+	return positions, nil
+}
+
+func (p *Program) positionFilters(accountType, ownerField string, wallet solana.PublicKey) (*idl.Layout, []Filter, bool) {
+	layout, ok := p.idl.AccountType(accountType)
+	if !ok {
+		return nil, nil, false
+	}
+	offset, _, ok := layout.Offset(ownerField)
+	return layout, []Filter{{Bytes: layout.Discriminator}, {Offset: uint64(offset), Bytes: wallet[:]}}, ok //nolint:gosec // never negative
+}
+
+// decodePosition gives an account's IDL fields. Those of an obligation say little without its reserves.
+func (p *Program) decodePosition(ctx context.Context, reader AccountReader, minSlot uint64, layout *idl.Layout, data []byte) (map[string]any, error) {
+	loan, isObligation := obligation.Read(p.ID, p.idl, data)
+	if !isObligation {
+		return layout.Decode(data).Fields, nil
+	}
+	accounts, _, err := reader.Accounts(ctx, minSlot, loan.Reserves()...)
+	if err != nil {
+		return nil, err
+	}
+	reserves := map[solana.PublicKey][]byte{}
+	for _, account := range accounts {
+		if account != nil && account.Owner == p.ID {
+			reserves[account.Address] = account.Data
+		}
+	}
+	return loan.Describe(reserves), nil
+}

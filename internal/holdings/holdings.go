@@ -1,0 +1,189 @@
+// Package holdings keeps snapshots of what each sandbox has. A read refreshes a stale one, and the indexer takes
+// one after landings so that totals and charts follow without any reader. An idle sandbox costs no RPC call.
+package holdings
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+
+	"paddock/chain"
+	"paddock/chain/rpc"
+	"paddock/internal/batch"
+	"paddock/internal/metrics"
+	"paddock/sandbox"
+	"paddock/store"
+)
+
+// The defaults of Config.
+const (
+	DefaultRetention = 30 * 24 * time.Hour
+	DefaultMaxAge    = 2 * time.Second
+	DefaultInterval  = 20 * time.Second
+)
+
+const (
+	refreshTimeout = 30 * time.Second
+	chartSpans     = 500
+)
+
+// Config tunes the service. A zero field takes its default.
+type Config struct {
+	// Retention is how long balance points are kept. A negative one keeps them for ever.
+	Retention time.Duration
+	// MaxAge is the age past which a read refreshes a snapshot.
+	MaxAge time.Duration
+	// Interval is the least time between two background snapshots of one sandbox.
+	Interval time.Duration
+	Logger   *slog.Logger
+}
+
+// Service reads and keeps snapshots. It is safe for concurrent use, and several may share a database.
+type Service struct {
+	store   *store.Store
+	metrics *metrics.Metrics
+	config  Config
+	// live serves readers; background spends only the RPC budget that they and the pipeline leave.
+	live, background source
+	// positionPrograms holds the ids of the programs whose policies name position accounts.
+	positionPrograms []string
+	refreshes        singleflight.Group
+	wallets          batch.Group[store.SnapshotState, sandbox.Amount]
+}
+
+// New makes a service. It starts nothing.
+func New(st *store.Store, node *rpc.Client, registry *chain.Registry, m *metrics.Metrics, config Config) *Service {
+	config.Retention = cmp.Or(config.Retention, DefaultRetention)
+	config.MaxAge = cmp.Or(config.MaxAge, DefaultMaxAge)
+	config.Interval = cmp.Or(config.Interval, DefaultInterval)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	s := &Service{store: st, metrics: m, config: config}
+	s.live = source{node: patient{node}, registry: registry, decimals: newDecimalsCache()}
+	s.background = s.live
+	s.background.node = patient{node.Background()}
+	s.wallets.Run = s.refreshSol
+	for _, program := range registry.Programs() {
+		if policy := program.Policy(); policy != nil && len(policy.Positions) > 0 {
+			s.positionPrograms = append(s.positionPrograms, program.ID.String())
+		}
+	}
+	return s
+}
+
+// Read gives a sandbox's holdings, no older than its last landing or than MaxAge. When the chain cannot be read it
+// gives the last snapshot, marked stale, or an error if there is none.
+func (s *Service) Read(ctx context.Context, sandboxID uuid.UUID, includeRaw bool) (*sandbox.Holdings, error) {
+	stored, err := s.store.Snapshot(ctx, sandboxID, s.positionPrograms)
+	if err != nil {
+		return nil, err
+	}
+	if s.isFresh(stored.SnapshotState, stored.Slot, stored.Age) {
+		return present(stored, includeRaw), nil
+	}
+	if err := s.refreshShared(ctx, stored); err != nil {
+		if stored.Age == nil || ctx.Err() != nil {
+			return nil, fmt.Errorf("read holdings: %w", err)
+		}
+		holdings := present(stored, includeRaw)
+		holdings.Stale = true
+		holdings.Warnings = append(holdings.Warnings, fmt.Sprintf("The chain could not be read, so this snapshot is %s old.", stored.Age.Round(time.Second)))
+		return holdings, nil
+	}
+	if stored, err = s.store.Snapshot(ctx, sandboxID, nil); err != nil {
+		return nil, err
+	}
+	return present(stored, includeRaw), nil
+}
+
+// isFresh judges a part of a snapshot by its slot and age. A sandbox without a wallet has nothing to read.
+func (s *Service) isFresh(state store.SnapshotState, slot uint64, age *time.Duration) bool {
+	return state.Wallet == "" || (age != nil && *age <= s.config.MaxAge && slot >= state.LastLandedSlot)
+}
+
+// refreshShared joins a refresh under way, unless that began before the caller's last landing.
+func (s *Service) refreshShared(ctx context.Context, stored *store.StoredSnapshot) error {
+	done := s.refreshes.DoChan(fmt.Sprint(stored.SandboxID, " ", stored.LastLandedSlot), func() (any, error) {
+		// Others may be waiting for it, so the first caller's leaving does not end it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), refreshTimeout)
+		defer cancel()
+		return nil, s.observed(ctx, func() error { return s.refresh(ctx, stored) })
+	})
+	select {
+	case result := <-done:
+		return result.Err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Service) refresh(ctx context.Context, stored *store.StoredSnapshot) error {
+	var snapshots []store.Snapshot
+	var rest *store.SnapshotRest
+	group, reading := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		snapshots, err = s.live.wallets(reading, []store.SnapshotState{stored.SnapshotState})
+		return err
+	})
+	group.Go(func() (err error) {
+		rest, err = s.live.rest(reading, stored)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	snapshots[0].Rest, snapshots[0].CoveredSlot = rest, min(rest.Slot, snapshots[0].SolSlot)
+	return s.store.SaveSnapshots(ctx, snapshots)
+}
+
+// observed times one snapshot, and counts and logs its failure.
+func (s *Service) observed(ctx context.Context, work func() error) error {
+	started := time.Now()
+	err := work()
+	if err == nil {
+		s.metrics.Stage(metrics.StageSnapshot, time.Since(started))
+	} else if !errors.Is(ctx.Err(), context.Canceled) {
+		s.metrics.StageError(metrics.StageSnapshot)
+		s.config.Logger.WarnContext(ctx, "holdings could not be read", "error", err)
+	}
+	return err
+}
+
+// present lists the tokens that the sandbox bought ahead of those that anyone can send it.
+func present(stored *store.StoredSnapshot, includeRaw bool) *sandbox.Holdings {
+	holdings := &sandbox.Holdings{
+		AsOfSlot: min(stored.Slot, stored.SolSlot), Sol: stored.Sol, Warnings: slices.Clone(stored.Warnings),
+		Tokens: boughtFirst(stored.Tokens, stored.Acquired), Positions: slices.Clone(stored.Positions),
+	}
+	if !includeRaw {
+		for i := range holdings.Positions {
+			holdings.Positions[i].Raw = ""
+		}
+	}
+	return holdings
+}
+
+func boughtFirst(tokens []sandbox.TokenHolding, acquired []string) []sandbox.TokenHolding {
+	bought, others := make([]sandbox.TokenHolding, 0, len(tokens)), []sandbox.TokenHolding(nil)
+	for _, token := range tokens {
+		if _, token.AcquiredBySandbox = slices.BinarySearch(acquired, token.Mint); token.AcquiredBySandbox {
+			bought = append(bought, token)
+		} else {
+			others = append(others, token)
+		}
+	}
+	return append(bought, others...)
+}
+
+// Balances gives a sandbox's balances over time, oldest first, thinned to what a chart can show. Each point holds
+// until the next.
+func (s *Service) Balances(ctx context.Context, sandboxID uuid.UUID, since time.Time) ([]sandbox.BalancePoint, error) {
+	return s.store.BalancePoints(ctx, sandboxID, since, chartSpans)
+}

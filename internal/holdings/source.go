@@ -1,0 +1,163 @@
+package holdings
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gagliardetto/solana-go"
+	"golang.org/x/sync/errgroup"
+
+	"paddock/chain"
+	"paddock/chain/rpc"
+	"paddock/internal/baseline"
+	"paddock/sandbox"
+	"paddock/store"
+)
+
+const (
+	accountsPerCall = 100
+	// chartedTokens keeps a wallet that strangers have filled with tokens from filling the database too.
+	chartedTokens = 32
+)
+
+// source reads snapshots from the chain.
+type source struct {
+	node     chain.AccountReader
+	registry *chain.Registry
+	decimals *decimalsCache
+}
+
+// wallets reads only the SOL of each sandbox, all together.
+func (s source) wallets(ctx context.Context, states []store.SnapshotState) ([]store.Snapshot, error) {
+	addresses := make([]solana.PublicKey, len(states))
+	var minSlot uint64
+	for i, state := range states {
+		var err error
+		if addresses[i], err = solana.PublicKeyFromBase58(state.Wallet); err != nil {
+			return nil, fmt.Errorf("the wallet of sandbox %s: %w", state.SandboxID, err)
+		}
+		minSlot = max(minSlot, state.LastLandedSlot)
+	}
+	started := time.Now()
+	accounts, slot, err := s.node.Accounts(ctx, minSlot, addresses...)
+	if err != nil {
+		return nil, err
+	}
+	snapshots := make([]store.Snapshot, len(states))
+	for i, state := range states {
+		snapshots[i] = store.Snapshot{SandboxID: state.SandboxID, SolSlot: slot, Started: started}
+		if accounts[i] != nil {
+			snapshots[i].Sol = sandbox.Amount(accounts[i].Lamports)
+		}
+	}
+	return snapshots, nil
+}
+
+// rest reads one sandbox's tokens and positions. Its slot is the lowest at which any part was read.
+func (s source) rest(ctx context.Context, stored *store.StoredSnapshot) (*store.SnapshotRest, error) {
+	wallet, err := solana.PublicKeyFromBase58(stored.Wallet)
+	if err != nil {
+		return nil, fmt.Errorf("the wallet of sandbox %s: %w", stored.SandboxID, err)
+	}
+	rest := &store.SnapshotRest{Positions: []sandbox.Position{}, Charted: map[string]sandbox.Amount{}}
+	var (
+		accounts [2][]*chain.Account
+		slots    [2]uint64
+	)
+	group, reading := errgroup.WithContext(ctx)
+	for i, program := range []solana.PublicKey{baseline.Token, baseline.Token2022} {
+		group.Go(func() (err error) {
+			accounts[i], slots[i], err = s.node.TokenAccounts(reading, stored.LastLandedSlot, wallet, program)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	rest.Slot = min(slots[0], slots[1])
+	if rest.Tokens, err = s.tokens(ctx, slices.Concat(accounts[:]...), wallet); err != nil {
+		return nil, err
+	}
+	for _, token := range boughtFirst(rest.Tokens, stored.Acquired)[:min(chartedTokens, len(rest.Tokens))] {
+		rest.Charted[token.Mint] = token.Amount
+	}
+	return rest, s.addPositions(ctx, rest, stored, wallet)
+}
+
+// tokens sums token accounts by mint and leaves out the empty.
+func (s source) tokens(ctx context.Context, accounts []*chain.Account, wallet solana.PublicKey) ([]sandbox.TokenHolding, error) {
+	amounts := map[solana.PublicKey]sandbox.Amount{}
+	for _, account := range accounts {
+		if token, ok := chain.ParseTokenAccount(account); ok && token.Owner == wallet && token.Amount > 0 {
+			amounts[token.Mint] = amounts[token.Mint].Plus(sandbox.Amount(token.Amount))
+		}
+	}
+	decimals, err := s.decimals.of(ctx, s.node, slices.Collect(maps.Keys(amounts)))
+	if err != nil {
+		return nil, err
+	}
+	tokens := make([]sandbox.TokenHolding, 0, len(amounts))
+	for mint, amount := range amounts {
+		tokens = append(tokens, sandbox.TokenHolding{Mint: mint.String(), Amount: amount, Decimals: decimals[mint]})
+	}
+	slices.SortFunc(tokens, func(a, b sandbox.TokenHolding) int { return strings.Compare(a.Mint, b.Mint) })
+	return tokens, nil
+}
+
+// addPositions searches only the programs that the sandbox has to do with, since a search is a heavy call.
+// Providers may refuse it altogether, which must not hide the SOL and the tokens.
+func (s source) addPositions(ctx context.Context, rest *store.SnapshotRest, stored *store.StoredSnapshot, wallet solana.PublicKey) error {
+	for _, program := range s.registry.Programs() {
+		id := program.ID.String()
+		known := slices.DeleteFunc(slices.Clone(stored.Positions), func(p sandbox.Position) bool { return p.Program != id })
+		if len(known) == 0 && !slices.Contains(stored.Programs, id) {
+			continue
+		}
+		found, err := program.Positions(ctx, s.node, rest.Slot, wallet)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			rest.Warnings = append(rest.Warnings, fmt.Sprintf("The positions in %s are those last read: %v.", program.Name, err))
+			found = known
+		}
+		rest.Positions = append(rest.Positions, found...)
+	}
+	return nil
+}
+
+// patient waits a little for a node that has not reached a slot: a landing is often seen on another node first.
+type patient struct{ node *rpc.Client }
+
+func (p patient) Accounts(ctx context.Context, minSlot uint64, addresses ...solana.PublicKey) ([]*chain.Account, uint64, error) {
+	return untilCaughtUp(ctx, func() ([]*chain.Account, uint64, error) { return p.node.Accounts(ctx, minSlot, addresses...) })
+}
+
+func (p patient) TokenAccounts(ctx context.Context, minSlot uint64, owner, program solana.PublicKey) ([]*chain.Account, uint64, error) {
+	return untilCaughtUp(ctx, func() ([]*chain.Account, uint64, error) { return p.node.TokenAccounts(ctx, minSlot, owner, program) })
+}
+
+func (p patient) ProgramAccounts(ctx context.Context, minSlot uint64, program solana.PublicKey, filters ...chain.Filter) ([]*chain.Account, uint64, error) {
+	return untilCaughtUp(ctx, func() ([]*chain.Account, uint64, error) {
+		return p.node.ProgramAccounts(ctx, minSlot, program, filters...)
+	})
+}
+
+func untilCaughtUp(ctx context.Context, read func() ([]*chain.Account, uint64, error)) ([]*chain.Account, uint64, error) {
+	for pause := 100 * time.Millisecond; ; pause *= 2 {
+		accounts, slot, err := read()
+		if !errors.Is(err, rpc.ErrBehind) || pause > time.Second {
+			return accounts, slot, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, 0, err
+		}
+	}
+}
