@@ -22,8 +22,10 @@ type RulesGuide struct {
 
 // ProgramGuide lists what an agent may ask of one program.
 type ProgramGuide struct {
-	ProgramID    string             `json:"programId"`
-	Name         string             `json:"name"`
+	ProgramID string `json:"programId"`
+	Name      string `json:"name"`
+	// Markets is where the program may be used, for one in which anyone can open a market.
+	Markets      []string           `json:"markets,omitempty"`
 	Functions    []FunctionGuide    `json:"functions,omitempty"`
 	Instructions []InstructionGuide `json:"instructions"`
 }

@@ -90,6 +90,11 @@ func (r *Recipe) Missing(given map[int]solana.PublicKey) []string {
 	return r.missing(given, 0, r.passed)
 }
 
+// MissingFor is Missing for the account at one position alone.
+func (r *Recipe) MissingFor(given map[int]solana.PublicKey, position int) []string {
+	return r.missing(given, position, position+1)
+}
+
 func (r *Recipe) missing(given map[int]solana.PublicKey, from, to int) []string {
 	known := make([]bool, len(r.slots))
 	for i := range given {
