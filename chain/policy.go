@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gagliardetto/solana-go"
+
 	"paddock/chain/internal/idl"
 	"paddock/internal/baseline"
 	"paddock/internal/names"
@@ -201,4 +203,14 @@ func exitSelector(program *Program, name string) (policy.Selector, error) {
 		return policy.Selector{}, fmt.Errorf("%q spends, so it cannot be part of an exit", name)
 	}
 	return instruction.Selector, nil
+}
+
+// InstructionName names, in camelCase, the instruction of a program that data calls. It is empty when no IDL says.
+func (r *Registry) InstructionName(id solana.PublicKey, data []byte) string {
+	if program, known := r.ByID(id); known && program.idl != nil {
+		if instruction, ok := program.idl.MatchInstruction(data); ok {
+			return names.Camel(instruction.Name)
+		}
+	}
+	return ""
 }
