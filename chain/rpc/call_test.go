@@ -268,7 +268,7 @@ func TestClient_Send_LeaksNeitherURLNorTransaction(t *testing.T) {
 	m.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
 	shown := fmt.Sprintf("%+v\n%#v\n%s%s", errors.Join(errs...), errs[2], &logs, scrape.Body)
 
-	for _, cause := range []string{"certificate is not trusted", "does not speak TLS", "[redacted] from", "connection refused", `paddock_rpc_endpoint_up{endpoint="3"} 0`} {
+	for _, cause := range []string{"certificate is not trusted", "does not speak TLS", "[redacted] from", "connection refused", `paddock_rpc_endpoint_up{index="3"} 0`} {
 		assert.Contains(t, shown, cause)
 	}
 	for _, secret := range []string{urlSecret, "127.0.0.1", base64.StdEncoding.EncodeToString(tx)[:16]} {

@@ -23,6 +23,9 @@ type Entry struct {
 
 // Catalog lists Paddock's own metrics in order of name.
 func (m *Metrics) Catalog() []Entry {
+	if m == nil {
+		return nil
+	}
 	return slices.SortedFunc(slices.Values(m.catalog), func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 }
 

@@ -1,6 +1,7 @@
 // Package metrics holds every Prometheus metric of the services.
 //
 // Labels come from closed sets, so the number of series does not grow with use. A nil *Metrics records nothing.
+// No label is named job, service or endpoint, which Prometheus and its operator put on every target.
 package metrics
 
 import (
@@ -41,7 +42,7 @@ type Metrics struct {
 func New() *Metrics {
 	m := &Metrics{registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.buildInfo = m.gaugeVec("build_info", "Always 1; the labels name the running build.", "service", "version", "goversion")
+	m.buildInfo = m.gaugeVec("build_info", "Always 1; the labels name the running build.", "component", "version", "goversion")
 	m.ready = m.gaugeVec("dependency_up", "1 while the service's last check of the dependency passed.", "dependency")
 	m.defineStages()
 	m.defineActions()
@@ -76,8 +77,8 @@ func (m *Metrics) defineIndexer() {
 	m.feesPaid = m.counter("fees_paid_lamports_total", "Network fees that sandboxes paid.")
 	m.forks = m.counter("fork_reverts_total", "Landings that went back to sent because their fork was dropped.")
 	m.deposits = m.counter("external_records_total", "Transactions recorded that Paddock did not send, such as deposits.")
-	m.backfill = m.closedCounter("backfill_records_total", "Records that a backfill has handled.", label{name: "job"}, label{name: "outcome"})
-	m.backfillRemaining = m.gaugeVec("backfill_remaining", "Records that a running backfill expects still to handle.", "job")
+	m.backfill = m.closedCounter("backfill_records_total", "Records that a backfill has handled.", label{name: "task"}, label{name: "outcome"})
+	m.backfillRemaining = m.gaugeVec("backfill_remaining", "Records that a running backfill expects still to handle.", "task")
 }
 
 // Handler serves the metrics in Prometheus's format.

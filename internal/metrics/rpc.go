@@ -27,13 +27,13 @@ type rpcMetrics struct {
 }
 
 func (m *Metrics) defineRPC() {
-	duration := m.describe("histogram", "rpc_duration_seconds", "Time that an RPC endpoint takes to answer.", "endpoint")
+	duration := m.describe("histogram", "rpc_duration_seconds", "Time that an RPC endpoint takes to answer.", "index")
 	m.rpc = rpcMetrics{
 		requests: m.closedCounter("rpc_requests_total", "RPC requests; each try and each item of a batch counts.", label{name: "method"}, label{name: "outcome"}),
 		duration: register(m, prometheus.NewHistogramVec(
-			prometheus.HistogramOpts{Name: duration.Name, Help: duration.Help, Buckets: networkBuckets}, []string{"endpoint"})),
+			prometheus.HistogramOpts{Name: duration.Name, Help: duration.Help, Buckets: networkBuckets}, []string{"index"})),
 		lastSuccess: m.gauge("rpc_last_success_timestamp_seconds", "When any RPC endpoint last gave a result."),
-		endpointUp:  m.gaugeVec("rpc_endpoint_up", "1 while the endpoint, numbered from 0 in the order of A4_RPC_URL, answers.", "endpoint"),
+		endpointUp:  m.gaugeVec("rpc_endpoint_up", "1 while the endpoint, numbered from 0 in the order of A4_RPC_URL, answers.", "index"),
 		subscribed:  m.gauge("rpc_subscription_up", "1 while slots arrive over the WebSocket, 0 while they are polled."),
 	}
 }

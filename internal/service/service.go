@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"strings"
@@ -181,23 +179,6 @@ func (r *Runtime) listen() (stop func(), err error) {
 	server := r.HTTPServer(r.health.handler(r.process.pprof))
 	go func() { _ = server.Serve(listener) }()
 	return func() { _ = server.Close() }, nil
-}
-
-// Listen opens the address that a flag gives.
-func Listen(flag, address string) (net.Listener, error) {
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return nil, Blame(flag, fmt.Errorf("%q is not host:port or :port", address))
-	}
-	listener, err := net.Listen("tcp", address)
-	return listener, Blame(flag, err)
-}
-
-// HTTPServer makes a server that drops slow and idle clients. It sets no write deadline, which would cut streams.
-func (r *Runtime) HTTPServer(handler http.Handler) *http.Server {
-	return &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(r.Logger.Handler(), slog.LevelWarn),
-	}
 }
 
 func (r *Runtime) runUntilDrained(ctx context.Context, run func(context.Context) error) error {
