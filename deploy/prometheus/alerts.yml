@@ -1,0 +1,123 @@
+# Every process reports the gauges that it does not keep as 0, so rules take their maximum.
+groups:
+  - name: paddock-alerts
+    rules:
+      - alert: PaddockLandingViolation
+        expr: sum(increase(paddock_landing_violations_total[15m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: A landed transaction broke its sandbox's rules, and the sandbox is paused.
+          runbook: docs/runbook.md#paddocklandingviolation
+
+      - alert: PaddockServiceDown
+        expr: absent(paddock_build_info{component="api"}) or absent(paddock_build_info{component="worker"})
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No {{ $labels.component }} is running.
+          runbook: docs/runbook.md#paddockservicedown
+
+      - alert: PaddockIndexerBehind
+        expr: >-
+          max(paddock_indexer_lag_slots) > 150
+          or time() - max(paddock_indexer_last_pass_timestamp_seconds) > 60
+          or absent(paddock_indexer_last_pass_timestamp_seconds)
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The indexer is stopped or far behind the chain.
+          runbook: docs/runbook.md#paddockindexerbehind
+
+      - alert: PaddockRPCDown
+        expr: time() - min(paddock_rpc_last_success_timestamp_seconds) > 45
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A service gets no answer from any RPC endpoint.
+          runbook: docs/runbook.md#paddockrpcdown
+
+      - alert: PaddockRPCEndpointDown
+        expr: min by (index) (paddock_rpc_endpoint_up) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: RPC endpoint {{ $labels.index }} is down, lagging or on another chain.
+          runbook: docs/runbook.md#paddockrpcendpointdown
+
+      - alert: PaddockRPCFailing
+        expr: sum(outcome:paddock_rpc_requests:rate5m{outcome!="ok"}) / sum(outcome:paddock_rpc_requests:rate5m) > 0.2
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Over a fifth of RPC requests fail.
+          runbook: docs/runbook.md#paddockrpcfailing
+
+      - alert: PaddockDatabaseOrRedisDown
+        expr: min by (dependency) (paddock_dependency_up{dependency!="rpc"}) == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A service cannot reach {{ $labels.dependency }}.
+          runbook: docs/runbook.md#paddockdatabaseorredisdown
+
+      - alert: PaddockQueueGrowing
+        expr: >-
+          max(paddock_queue_oldest_age_seconds) > 30
+          or max(paddock_queue_depth) > 1000 and max(deriv(paddock_queue_depth[5m])) > 0
+        for: 3m
+        labels: { severity: warning }
+        annotations:
+          summary: Actions arrive faster than workers finish them.
+          runbook: docs/runbook.md#paddockqueuegrowing
+
+      # A blockhash lives about a minute, so by now a sent action has landed or can be proven expired.
+      - alert: PaddockActionsStuckSent
+        expr: max(paddock_oldest_sent_age_seconds) > 180
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: A signed action has neither landed nor expired.
+          runbook: docs/runbook.md#paddockactionsstucksent
+
+      - alert: PaddockLandingsUnread
+        expr: max(paddock_unread_landings) > 100
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Actions land, but their transactions cannot be read.
+          runbook: docs/runbook.md#paddocklandingsunread
+
+      - alert: PaddockRefusalSurge
+        expr: >-
+          sum(code:paddock_refusals:rate5m) > 1
+          unless sum(code:paddock_refusals:rate5m) < 3 * sum(rate(paddock_refusals_total[1h] offset 15m))
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Refusals run at over three times their usual rate.
+          runbook: docs/runbook.md#paddockrefusalsurge
+
+      - alert: PaddockDecodeFailures
+        expr: sum(increase(paddock_decode_failures_total[10m])) > 5
+        labels: { severity: warning }
+        annotations:
+          summary: Landed transactions fail to decode.
+          runbook: docs/runbook.md#paddockdecodefailures
+
+      - alert: PaddockStageFailing
+        expr: stage:paddock_stage_errors:rate5m > 0.2
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The {{ $labels.stage }} stage keeps failing.
+          runbook: docs/runbook.md#paddockstagefailing
+
+      - alert: PaddockStageSlow
+        expr: >-
+          stage:paddock_stage_duration_seconds:p99_5m{stage!~"queue|land"} > 2
+          or stage:paddock_stage_duration_seconds:p99_5m{stage="land"} > 30
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The {{ $labels.stage }} stage is slow.
+          runbook: docs/runbook.md#paddockstageslow

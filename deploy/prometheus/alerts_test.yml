@@ -1,0 +1,260 @@
+# promtool test rules alerts_test.yml
+rule_files: [recording.yml, alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: one violation
+    interval: 1m
+    input_series:
+      - { series: 'paddock_landing_violations_total', values: 0x5 1x30 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockLandingViolation }
+      - eval_time: 7m
+        alertname: PaddockLandingViolation
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: A landed transaction broke its sandbox's rules, and the sandbox is paused.
+              runbook: docs/runbook.md#paddocklandingviolation
+      - { eval_time: 30m, alertname: PaddockLandingViolation }
+
+  - name: the last worker stops
+    interval: 1m
+    input_series:
+      - { series: 'paddock_build_info{component="api"}', values: 1x20 }
+      - { series: 'paddock_build_info{component="worker",instance="a"}', values: 1x2 stale }
+      - { series: 'paddock_build_info{component="worker",instance="b"}', values: 1x8 stale }
+    alert_rule_test:
+      - { eval_time: 8m, alertname: PaddockServiceDown }
+      - eval_time: 11m
+        alertname: PaddockServiceDown
+        exp_alerts:
+          - exp_labels: { severity: critical, component: "worker" }
+            exp_annotations:
+              summary: No worker is running.
+              runbook: docs/runbook.md#paddockservicedown
+
+  - name: the indexer lags
+    interval: 1m
+    input_series:
+      - { series: 'paddock_indexer_lag_slots', values: 2x5 400x5 }
+      - { series: 'paddock_indexer_last_pass_timestamp_seconds', values: 0+60x11 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockIndexerBehind }
+      - eval_time: 8m
+        alertname: PaddockIndexerBehind
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: The indexer is stopped or far behind the chain.
+              runbook: docs/runbook.md#paddockindexerbehind
+
+  - name: the indexer hangs
+    interval: 1m
+    input_series:
+      - { series: 'paddock_indexer_last_pass_timestamp_seconds{instance="api"}', values: 0x15 }
+      - { series: 'paddock_indexer_last_pass_timestamp_seconds{instance="indexer"}', values: 0+60x5 300x10 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockIndexerBehind }
+      - eval_time: 9m
+        alertname: PaddockIndexerBehind
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: The indexer is stopped or far behind the chain.
+              runbook: docs/runbook.md#paddockindexerbehind
+
+  - name: nothing is scraped
+    interval: 1m
+    input_series:
+      - { series: 'paddock_indexer_last_pass_timestamp_seconds', values: 0+60x5 stale }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockIndexerBehind }
+      - eval_time: 8m
+        alertname: PaddockIndexerBehind
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: The indexer is stopped or far behind the chain.
+              runbook: docs/runbook.md#paddockindexerbehind
+
+  - name: one service loses every endpoint
+    interval: 1m
+    input_series:
+      - { series: 'paddock_rpc_last_success_timestamp_seconds{instance="api"}', values: 0+60x15 }
+      - { series: 'paddock_rpc_last_success_timestamp_seconds{instance="worker"}', values: 0+60x5 300x10 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockRPCDown }
+      - eval_time: 8m
+        alertname: PaddockRPCDown
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: A service gets no answer from any RPC endpoint.
+              runbook: docs/runbook.md#paddockrpcdown
+
+  - name: the spare endpoint fails
+    interval: 1m
+    input_series:
+      - { series: 'paddock_rpc_endpoint_up{index="0"}', values: 1x15 }
+      - { series: 'paddock_rpc_endpoint_up{index="1"}', values: 1 0 1 0x12 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockRPCEndpointDown }
+      - eval_time: 10m
+        alertname: PaddockRPCEndpointDown
+        exp_alerts:
+          - exp_labels: { severity: warning, index: "1" }
+            exp_annotations:
+              summary: RPC endpoint 1 is down, lagging or on another chain.
+              runbook: docs/runbook.md#paddockrpcendpointdown
+
+  - name: a provider starts to refuse
+    interval: 1m
+    input_series:
+      - { series: 'paddock_rpc_requests_total{outcome="ok"}', values: 0+600x30 }
+      - { series: 'paddock_rpc_requests_total{outcome="rate_limited"}', values: 0+10x10 400+300x20 }
+    alert_rule_test:
+      - { eval_time: 10m, alertname: PaddockRPCFailing }
+      - eval_time: 25m
+        alertname: PaddockRPCFailing
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Over a fifth of RPC requests fail.
+              runbook: docs/runbook.md#paddockrpcfailing
+
+  - name: Redis goes away
+    interval: 1m
+    input_series:
+      - { series: 'paddock_dependency_up{dependency="postgres"}', values: 1x10 }
+      - { series: 'paddock_dependency_up{dependency="rpc"}', values: 0x10 }
+      - { series: 'paddock_dependency_up{dependency="redis"}', values: 1x5 0x5 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockDatabaseOrRedisDown }
+      - eval_time: 8m
+        alertname: PaddockDatabaseOrRedisDown
+        exp_alerts:
+          - exp_labels: { severity: critical, dependency: "redis" }
+            exp_annotations:
+              summary: A service cannot reach redis.
+              runbook: docs/runbook.md#paddockdatabaseorredisdown
+
+  - name: the queue grows, then drains
+    interval: 1m
+    input_series:
+      - { series: 'paddock_queue_depth', values: 0+500x10 4800-200x15 }
+    alert_rule_test:
+      - { eval_time: 2m, alertname: PaddockQueueGrowing }
+      - eval_time: 9m
+        alertname: PaddockQueueGrowing
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Actions arrive faster than workers finish them.
+              runbook: docs/runbook.md#paddockqueuegrowing
+      - { eval_time: 20m, alertname: PaddockQueueGrowing }
+
+  - name: a short queue does not move
+    interval: 1m
+    input_series:
+      - { series: 'paddock_queue_depth', values: 3x10 }
+      - { series: 'paddock_queue_oldest_age_seconds', values: 1x3 50x7 }
+    alert_rule_test:
+      - { eval_time: 3m, alertname: PaddockQueueGrowing }
+      - eval_time: 9m
+        alertname: PaddockQueueGrowing
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Actions arrive faster than workers finish them.
+              runbook: docs/runbook.md#paddockqueuegrowing
+
+  - name: an action stays sent
+    interval: 1m
+    input_series:
+      - { series: 'paddock_oldest_sent_age_seconds', values: 0+60x10 }
+    alert_rule_test:
+      - { eval_time: 3m, alertname: PaddockActionsStuckSent }
+      - eval_time: 7m
+        alertname: PaddockActionsStuckSent
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: A signed action has neither landed nor expired.
+              runbook: docs/runbook.md#paddockactionsstucksent
+
+  - name: unread landings pile up
+    interval: 1m
+    input_series:
+      - { series: 'paddock_unread_landings', values: 20x6 500x10 }
+    alert_rule_test:
+      - { eval_time: 6m, alertname: PaddockLandingsUnread }
+      - eval_time: 14m
+        alertname: PaddockLandingsUnread
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Actions land, but their transactions cannot be read.
+              runbook: docs/runbook.md#paddocklandingsunread
+
+  - name: a high but steady rate jumps tenfold
+    interval: 1m
+    input_series:
+      - { series: 'paddock_refusals_total{code="sandbox-limit-window"}', values: 0+120x90 12000+1200x15 }
+    alert_rule_test:
+      - { eval_time: 90m, alertname: PaddockRefusalSurge }
+      - eval_time: 102m
+        alertname: PaddockRefusalSurge
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Refusals run at over three times their usual rate.
+              runbook: docs/runbook.md#paddockrefusalsurge
+
+  - name: one failure, then many
+    interval: 1m
+    input_series:
+      - { series: 'paddock_decode_failures_total', values: 0x3 1x8 5+4x5 }
+    alert_rule_test:
+      - { eval_time: 10m, alertname: PaddockDecodeFailures }
+      - eval_time: 16m
+        alertname: PaddockDecodeFailures
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Landed transactions fail to decode.
+              runbook: docs/runbook.md#paddockdecodefailures
+
+  - name: simulations fail
+    interval: 1m
+    input_series:
+      - { series: 'paddock_stage_errors_total{stage="send"}', values: 0+1x20 }
+      - { series: 'paddock_stage_errors_total{stage="simulate"}', values: 0x5 60+60x15 }
+    alert_rule_test:
+      - { eval_time: 6m, alertname: PaddockStageFailing }
+      - eval_time: 15m
+        alertname: PaddockStageFailing
+        exp_alerts:
+          - exp_labels: { severity: warning, stage: "simulate" }
+            exp_annotations:
+              summary: The simulate stage keeps failing.
+              runbook: docs/runbook.md#paddockstagefailing
+
+  - name: five seconds is slow to sign but not to land
+    interval: 1m
+    input_series:
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="sign",le="1"}', values: 0x20 }
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="sign",le="5"}', values: 0+60x20 }
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="sign",le="+Inf"}', values: 0+60x20 }
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="land",le="1"}', values: 0x20 }
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="land",le="5"}', values: 0+60x20 }
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="land",le="+Inf"}', values: 0+60x20 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockStageSlow }
+      - eval_time: 15m
+        alertname: PaddockStageSlow
+        exp_alerts:
+          - exp_labels: { severity: warning, stage: "sign" }
+            exp_annotations:
+              summary: The sign stage is slow.
+              runbook: docs/runbook.md#paddockstageslow
