@@ -20,20 +20,21 @@ const skipDiskWaitSQL = `SET LOCAL synchronous_commit = off`
 type Resend struct {
 	ID    uuid.UUID
 	Bytes []byte
+	// TimeLeft runs to the action's deadline.
+	TimeLeft time.Duration
 }
 
 // ClaimResends takes up to limit transactions that have not been seen on chain and may still be sent:
-// before their deadline, valid at blockHeight, and not held back by a pause.
-func (s *Store) ClaimResends(ctx context.Context, limit int, blockHeight uint64) ([]Resend, error) {
+// before their deadline, and not held back by a pause.
+func (s *Store) ClaimResends(ctx context.Context, limit int) ([]Resend, error) {
 	var resends []Resend
 	err := s.lease(ctx, `
-		UPDATE in_flight SET resend_at = now() + $3::interval WHERE action_id = ANY(ARRAY(
+		UPDATE in_flight SET resend_at = now() + $2::interval WHERE action_id = ANY(ARRAY(
 			SELECT action_id FROM in_flight f
 			WHERE released_slot = 9223372036854775807 AND landed_slot IS NULL AND resend_at <= now() AND deadline > now()
-				AND last_valid_height >= $2
 				AND (rules_revision = 0 OR NOT (SELECT paused FROM sandboxes WHERE id = f.sandbox_id))
 			ORDER BY resend_at LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED))
-		RETURNING action_id, signed_bytes`, []any{limit, blockHeight, resendInterval},
+		RETURNING action_id, signed_bytes, deadline - now()`, []any{limit, resendInterval},
 		func(rows pgx.Rows) (err error) {
 			resends, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Resend])
 			return err

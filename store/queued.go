@@ -22,16 +22,13 @@ type Job struct {
 	// Age and TimeLeft, until the deadline, are by the database's clock.
 	Age      time.Duration
 	TimeLeft time.Duration
-	// LastLandedSlot is the oldest state of the chain that shows all the sandbox's recorded landings.
-	LastLandedSlot uint64
 }
 
 // Jobs reads each action, or gives nil for one that is not queued.
 func (s *Store) Jobs(ctx context.Context, ids []uuid.UUID) ([]*Job, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT position, access.id, access.sandbox_id, coalesce(access.agent_id, '00000000-0000-0000-0000-000000000000'),
-			access.request, access.attempt, now() - access.created_at, access.deadline - now(),
-			coalesce((SELECT last_landed_slot FROM sandbox_activity WHERE sandbox_id = access.sandbox_id), 0),`+termsColumns+`
+			access.request, access.attempt, now() - access.created_at, access.deadline - now(),`+termsColumns+`
 		FROM unnest($1::uuid[]) WITH ORDINALITY wanted (id, position)
 		CROSS JOIN LATERAL (SELECT * FROM actions WHERE id = wanted.id OFFSET 0) access`+termsJoins+`
 		WHERE access.status = 'queued'`, ids)
@@ -40,7 +37,7 @@ func (s *Store) Jobs(ctx context.Context, ids []uuid.UUID) ([]*Job, error) {
 	for rows.Next() {
 		var position int
 		job := &Job{}
-		targets := []any{&position, &job.ID, &job.SandboxID, &job.AgentID, (*[]byte)(&job.Request), &job.Attempt, &job.Age, &job.TimeLeft, &job.LastLandedSlot}
+		targets := []any{&position, &job.ID, &job.SandboxID, &job.AgentID, (*[]byte)(&job.Request), &job.Attempt, &job.Age, &job.TimeLeft}
 		if err := rows.Scan(append(targets, job.targets()...)...); err != nil {
 			return nil, fmt.Errorf("read queued actions: %w", err)
 		}

@@ -61,7 +61,7 @@ func (s *Store) Sign(ctx context.Context, candidates []Candidate, decide func(in
 					continue
 				}
 				ledger := ledgers[candidate.SandboxID]
-				locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, TrialOutdated: row.finalizedSlot > candidate.TrialSlot, Usage: ledger.usage(candidate.UsageQuery)}
+				locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: ledger.usage(candidate.UsageQuery)}
 				if signing := decide(i, locked); signing != nil {
 					// One batch can hold the same action twice.
 					delete(queued, candidate.ID)
@@ -78,17 +78,15 @@ func (s *Store) Sign(ctx context.Context, candidates []Candidate, decide func(in
 }
 
 type queuedRow struct {
-	terms         Terms
-	timeLeft      time.Duration
-	finalizedSlot uint64
+	terms    Terms
+	timeLeft time.Duration
 }
 
 // queueCandidates locks the actions too, since rejecting one does not take its sandbox's lock.
 func queueCandidates(batch *pgx.Batch, candidates []Candidate) map[uuid.UUID]queuedRow {
 	queued := make(map[uuid.UUID]queuedRow, len(candidates))
 	batch.Queue(`
-		SELECT access.id, access.deadline - clock_timestamp(),
-			coalesce((SELECT finalized_slot FROM sandbox_activity WHERE sandbox_id = access.sandbox_id), 0),`+termsColumns+`
+		SELECT access.id, access.deadline - clock_timestamp(),`+termsColumns+`
 		FROM (SELECT id, sandbox_id, agent_id, status, deadline FROM actions WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE OFFSET 0) access`+termsJoins+`
 		WHERE access.status = 'queued'`, column(candidates, func(c Candidate) uuid.UUID { return c.ID }),
 	).Query(func(rows pgx.Rows) error {
@@ -97,7 +95,7 @@ func queueCandidates(batch *pgx.Batch, candidates []Candidate) map[uuid.UUID]que
 				id  uuid.UUID
 				row queuedRow
 			)
-			if err := rows.Scan(append([]any{&id, &row.timeLeft, &row.finalizedSlot}, row.terms.targets()...)...); err != nil {
+			if err := rows.Scan(append([]any{&id, &row.timeLeft}, row.terms.targets()...)...); err != nil {
 				return err
 			}
 			queued[id] = row

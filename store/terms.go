@@ -33,6 +33,10 @@ type Terms struct {
 	// EverGranted holds for a revoked or expired grant too. Granted is empty for those.
 	EverGranted bool
 	Granted     []string
+	// LastLandedSlot is the oldest state of the chain that shows all the sandbox's recorded landings.
+	LastLandedSlot uint64
+
+	finalizedSlot uint64
 }
 
 // termsColumns and termsJoins read the Terms of a row named access.
@@ -42,15 +46,18 @@ const (
 		coalesce(s.rules_revision, 0),
 		coalesce((SELECT r.xmin FROM rule_revisions r WHERE r.sandbox_id = s.id AND r.revision = s.rules_revision), '0'),
 		g.actions IS NOT NULL,
-		CASE WHEN g.revoked_at IS NULL AND coalesce(g.expires_at > clock_timestamp(), true) THEN g.actions END`
+		CASE WHEN g.revoked_at IS NULL AND coalesce(g.expires_at > clock_timestamp(), true) THEN g.actions END,
+		coalesce(activity.last_landed_slot, 0), coalesce(activity.finalized_slot, 0)`
 	// OFFSET 0 keeps each look-up on its index, whatever size the tables had when the plan was made.
 	termsJoins = `
 		LEFT JOIN LATERAL (SELECT * FROM sandboxes WHERE id = access.sandbox_id OFFSET 0) s ON true
-		LEFT JOIN LATERAL (SELECT * FROM grants WHERE agent_id = access.agent_id AND sandbox_id = access.sandbox_id OFFSET 0) g ON true`
+		LEFT JOIN LATERAL (SELECT * FROM grants WHERE agent_id = access.agent_id AND sandbox_id = access.sandbox_id OFFSET 0) g ON true
+		LEFT JOIN LATERAL (SELECT * FROM sandbox_activity WHERE sandbox_id = access.sandbox_id OFFSET 0) activity ON true`
 )
 
 func (t *Terms) targets() []any {
-	return []any{&t.Owner, &t.Name, &t.Wallet, &t.Paused, &t.RulesRevision, &t.RulesStamp, &t.EverGranted, &t.Granted}
+	return []any{&t.Owner, &t.Name, &t.Wallet, &t.Paused, &t.RulesRevision, &t.RulesStamp, &t.EverGranted, &t.Granted,
+		&t.LastLandedSlot, &t.finalizedSlot}
 }
 
 // Terms reads the terms of each access, without a lock.

@@ -49,6 +49,23 @@ func (s *Store) AcquiredMints(ctx context.Context, sandboxID uuid.UUID) ([]strin
 	return mints, nil
 }
 
+// MeteredMints lists the mints that the sandbox has bought or spent, which a limit on every mint applies to.
+func (s *Store) MeteredMints(ctx context.Context, sandboxID uuid.UUID) ([]string, error) {
+	// The recursion steps from one meter to the next without reading the buckets in between.
+	rows, _ := s.pool.Query(ctx, `
+		WITH RECURSIVE meters (meter) AS (
+			SELECT min(meter) FROM usage_buckets WHERE sandbox_id = $1
+			UNION ALL
+			SELECT (SELECT min(meter) FROM usage_buckets b WHERE sandbox_id = $1 AND b.meter > meters.meter) FROM meters WHERE meter IS NOT NULL
+		)
+		SELECT DISTINCT split_part(meter, ':', 2) FROM meters WHERE split_part(meter, ':', 1) IN ('buy', 'token') ORDER BY 1`, sandboxID)
+	mints, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("read metered mints: %w", err)
+	}
+	return mints, nil
+}
+
 // ledger is one sandbox's usage for a batch of decisions, each of which sees those before it.
 type ledger struct {
 	settled  map[sandbox.Window]sandbox.Amount

@@ -1,0 +1,133 @@
+// Package indexer follows signed actions to their end: it reads landings, settles reservations, takes back what a
+// dropped fork undid, and expires what is proven unable to land. Any number of indexers may run at once.
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"paddock/chain/rpc"
+	"paddock/internal/periodic"
+	"paddock/jobs"
+	"paddock/store"
+)
+
+const (
+	// Slots wake the indexer; this interval alone is enough for it to work.
+	pollInterval = 500 * time.Millisecond
+	// lease is how long a dead indexer keeps others from the flights that it had taken.
+	lease = 5 * time.Second
+	// A chunk is as many flights as one status query takes.
+	chunkSize    = 256
+	chunksAtOnce = 4
+	chunkTimeout = 20 * time.Second
+
+	compactionInterval  = time.Minute
+	defaultReadPatience = 10 * time.Minute
+)
+
+// Config holds the indexer's settings. Zero values take the defaults.
+type Config struct {
+	// ReadPatience is how long a finalized landing's transaction is asked for. After that the action is charged all
+	// that it reserved, and its record is left for backfill. The default is ten minutes.
+	ReadPatience time.Duration
+}
+
+// Indexer follows signed actions.
+type Indexer struct {
+	jobs.Deps
+	readPatience time.Duration
+	guards       *jobs.Guards
+	feed         *jobs.Feed
+
+	// newestSlot is the last that the node announced, and coveredSlot what that was when the last whole pass began.
+	newestSlot, coveredSlot atomic.Uint64
+}
+
+// New makes an indexer.
+func New(deps jobs.Deps, config Config) *Indexer {
+	if deps.Logger == nil {
+		deps.Logger = slog.New(slog.DiscardHandler)
+	}
+	return &Indexer{Deps: deps, readPatience: cmp.Or(config.ReadPatience, defaultReadPatience), guards: jobs.NewGuards(deps), feed: jobs.NewFeed(deps.Redis)}
+}
+
+// Run works until ctx ends.
+func (ix *Indexer) Run(ctx context.Context) error {
+	wake := make(chan struct{}, 1)
+	var services sync.WaitGroup
+	services.Go(func() {
+		for slot := range ix.RPC.Slots(ctx) {
+			ix.newestSlot.Store(slot)
+			ix.coveredSlot.CompareAndSwap(0, slot)
+			ix.reportLag()
+			periodic.Nudge(wake)
+		}
+	})
+	services.Go(func() {
+		periodic.Task{Name: "compacting usage", Interval: compactionInterval, Logger: ix.Logger, Do: func(ctx context.Context) (bool, error) {
+			return false, ix.Store.CompactUsage(ctx)
+		}}.Run(ctx)
+	})
+	periodic.Task{Name: "following actions in flight", Interval: pollInterval, Wake: wake, Logger: ix.Logger, Do: ix.pass}.Run(ctx)
+	services.Wait()
+	return nil
+}
+
+func (ix *Indexer) reportLag() {
+	newest := ix.newestSlot.Load()
+	ix.Metrics.SetIndexerLag(newest - min(newest, ix.coveredSlot.Load()))
+}
+
+// pass looks once at every flight that is due. With none in flight it asks the node nothing.
+func (ix *Indexer) pass(ctx context.Context) (more bool, err error) {
+	slot := ix.newestSlot.Load()
+	summary, err := ix.Store.SummarizeFlights(ctx)
+	if err != nil {
+		return false, err
+	}
+	ix.Metrics.SetInFlight(summary.OldestSent, summary.Unread)
+	if summary.Count > 0 {
+		if err := ix.followDue(ctx); err != nil {
+			return false, err
+		}
+	}
+	ix.coveredSlot.Store(slot)
+	ix.reportLag()
+	return false, nil
+}
+
+func (ix *Indexer) followDue(ctx context.Context) error {
+	finalized, err := ix.RPC.Epoch(ctx, rpc.Finalized)
+	if err != nil {
+		return err
+	}
+	for started := time.Now(); ; {
+		// What this pass has already looked at comes due after it began, and is left for the next.
+		flights, err := ix.Store.LeaseFlights(ctx, chunkSize*chunksAtOnce, finalized.Slot, lease, time.Since(started))
+		if err != nil {
+			return err
+		}
+		// Landings settle in the order of signing, so that a sale finds the buy before it.
+		slices.SortFunc(flights, func(a, b store.Flight) int { return cmp.Compare(b.Age, a.Age) })
+		var chunks errgroup.Group
+		for chunk := range slices.Chunk(flights, chunkSize) {
+			chunks.Go(func() error {
+				// A stopping indexer finishes what it has leased.
+				ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), chunkTimeout)
+				defer cancel()
+				return ix.follow(ctx, chunk, finalized)
+			})
+		}
+		if err := chunks.Wait(); err != nil || len(flights) < chunkSize*chunksAtOnce {
+			return err
+		}
+	}
+}

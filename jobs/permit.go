@@ -1,0 +1,55 @@
+package jobs
+
+import (
+	"slices"
+	"strings"
+
+	"paddock/sandbox"
+	"paddock/store"
+)
+
+// permit checks an action against what the owner allows now. It runs when the action is accepted, when a worker takes
+// it, and last under the signing lock.
+func permit(access store.Access, terms store.Terms, action *sandbox.Action) *sandbox.Refusal {
+	if access.ByOwner() {
+		return permitOwner(terms, action)
+	}
+	switch {
+	case len(terms.Granted) == 0:
+		return sandbox.Refuse(sandbox.CodeGrantMissing, "This agent has no grant on the sandbox now.").
+			WithHint("A grant can be revoked or expire. Ask the owner for a new one.")
+	case !slices.Contains(terms.Granted, action.Grant()):
+		return sandbox.Refuse(sandbox.CodeActionNotGranted, "This agent's grant does not include %s.", action.Grant()).
+			WithHint("The grant covers %s. Ask the owner to add %s.", strings.Join(terms.Granted, " and "), action.Grant())
+	case action.Args.Mint != "" || action.Args.TokenAccount != "":
+		return sandbox.Refuse(sandbox.CodeActionNotGranted, "Only the owner can withdraw a token.").
+			WithHint("Sell the token and withdraw the SOL, or transfer it to the owner with invoke.")
+	case terms.Paused:
+		return sandbox.Refuse(sandbox.CodePaused, "The sandbox is paused.").WithHint("Only the owner can resume it.")
+	case terms.RulesRevision == 0:
+		return sandbox.Refuse(sandbox.CodeRulesMissing, "The sandbox has no rules yet.").
+			WithHint("Ask the owner to sign some with `a4 owner rules sign`.")
+	}
+	return nil
+}
+
+// The owner can always get everything out, so neither pause nor rules apply.
+func permitOwner(terms store.Terms, action *sandbox.Action) *sandbox.Refusal {
+	switch {
+	case action.Action != sandbox.ActionWithdraw:
+		return sandbox.Refuse(sandbox.CodeActionNotGranted, "An owner's session can only withdraw.").
+			WithHint("Use the key of an agent that is granted invoke.")
+	case terms.Wallet == "":
+		return sandbox.Refuse(sandbox.CodeGuardUnavailable, "The sandbox has no wallet yet.").
+			WithHint("A worker gives it one within seconds: check that one is running.")
+	}
+	return nil
+}
+
+// unknownAccess refuses one who has no business with the sandbox. That is not recorded in its history.
+func unknownAccess(access store.Access, terms store.Terms) *sandbox.Refusal {
+	if terms.Owner == "" || (!access.ByOwner() && !terms.EverGranted) {
+		return sandbox.Refuse(sandbox.CodeNotFound, "No such sandbox is open to this key.").WithHint("List the sandboxes to see those that are.")
+	}
+	return nil
+}

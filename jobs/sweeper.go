@@ -1,0 +1,59 @@
+package jobs
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"paddock/internal/periodic"
+)
+
+const (
+	sweepInterval = 250 * time.Millisecond
+	sweepSize     = 512
+)
+
+// runSweeper starts another attempt at each queued action whose time has come: one that was postponed,
+// whose worker died, or whose task Redis lost or never got.
+func (w *Worker) runSweeper(ctx context.Context) {
+	periodic.Task{Name: "sweeping the queue", Interval: sweepInterval, Logger: w.deps.Logger, Do: w.sweep}.Run(ctx)
+}
+
+func (w *Worker) sweep(ctx context.Context) (more bool, err error) {
+	if due, err := w.deps.Store.AnyDue(ctx); err != nil || !due {
+		return false, err
+	}
+	claims, err := w.deps.Store.ClaimDue(ctx, sweepSize, lease, w.queues.waits(), func(sandboxID uuid.UUID) string {
+		return w.queues.route(sandboxID, w.backlog.overflows(sandboxID))
+	})
+	if err != nil {
+		return false, err
+	}
+	w.deps.Metrics.Requeued(len(claims))
+
+	var (
+		attempts  errgroup.Group
+		redisDown atomic.Bool
+	)
+	attempts.SetLimit(w.concurrency)
+	for _, claim := range claims {
+		attempts.Go(func() error {
+			var err error
+			if !redisDown.Load() {
+				if err = w.queues.enqueue(ctx, claim.Queue, claim.ID, claim.Attempt); err == nil {
+					return nil
+				}
+				redisDown.Store(true)
+			}
+			// Without Redis the action still runs, here. Like a task, it finishes though the worker is stopping.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+			defer cancel()
+			w.work(ctx, claim.ID)
+			return err
+		})
+	}
+	return len(claims) == sweepSize, attempts.Wait()
+}
