@@ -41,7 +41,9 @@ type IntakeConfig struct {
 type Submission struct {
 	SandboxID uuid.UUID
 	// AgentID is nil when the sandbox's owner asks. The caller has checked that it is the owner.
-	AgentID        uuid.UUID
+	AgentID uuid.UUID
+	// KeyHash is the stored hash of the agent's key. If the key is rotated before signing, the action is refused.
+	KeyHash        []byte
 	IdempotencyKey string
 	Body           []byte
 }
@@ -139,7 +141,7 @@ func (in *Intake) Submit(ctx context.Context, submission Submission) (Receipt, e
 }
 
 func (in *Intake) parse(submission Submission) *request {
-	req := &request{row: store.NewAction{ID: uuid.Must(uuid.NewV7()), Access: submission.access(), IdempotencyKey: submission.IdempotencyKey}}
+	req := &request{row: store.NewAction{ID: uuid.Must(uuid.NewV7()), Access: submission.access(), KeyHash: submission.KeyHash, IdempotencyKey: submission.IdempotencyKey}}
 	row, identity := &req.row, submission.Body
 	action, err := sandbox.ParseAction(submission.Body)
 	if err == nil {

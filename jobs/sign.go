@@ -83,6 +83,8 @@ func (a *attempt) recheck(locked store.Locked) (sandbox.Charges, error) {
 		return nil, refusal
 	}
 	switch {
+	case locked.KeyReplaced:
+		return nil, sandbox.Refuse(sandbox.CodeGrantMissing, "The key that asked for this action has been replaced.").WithHint("Ask again with the agent's new key.")
 	case locked.TimeLeft <= 0:
 		return nil, stale()
 	case !a.access.ByOwner() && (locked.RulesRevision != a.terms.RulesRevision || locked.RulesStamp != a.terms.RulesStamp):

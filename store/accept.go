@@ -18,6 +18,7 @@ import (
 type NewAction struct {
 	ID uuid.UUID
 	Access
+	KeyHash        []byte
 	Owner          string
 	Action         string
 	IdempotencyKey string
@@ -45,20 +46,20 @@ type Accepted struct {
 const acceptSQL = `
 	WITH added AS (
 		INSERT INTO actions (id, sandbox_id, owner_address, agent_id, created_at, action, idempotency_key, request_hash,
-			request, effects, refusal, status, deadline, next_attempt_at, queue)
+			request, effects, refusal, status, deadline, next_attempt_at, queue, key_hash)
 		SELECT id, sandbox_id, owner, nullif(agent_id, '00000000-0000-0000-0000-000000000000'), now(), action, nullif(key, ''), hash,
 			request, effects, refusal, CASE WHEN refusal IS NULL THEN 'queued' ELSE 'rejected' END, now() + valid_for,
-			CASE WHEN refusal IS NULL THEN now() + lease END, CASE WHEN refusal IS NULL THEN queue END
-		FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::uuid[], $5::text[], $6::text[] , $7::bytea[], $8::json[], $9::json[],
-			$10::json[], $11::interval[], $12::interval[], $13::text[])
-			new (id, sandbox_id, owner, agent_id, action, key, hash, request, effects, refusal, valid_for, lease, queue)
+			CASE WHEN refusal IS NULL THEN now() + lease END, CASE WHEN refusal IS NULL THEN queue END, key_hash
+		FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::uuid[], $5::text[], $6::text[], $7::bytea[], $8::json[], $9::json[],
+			$10::json[], $11::interval[], $12::interval[], $13::text[], $14::bytea[])
+			new (id, sandbox_id, owner, agent_id, action, key, hash, request, effects, refusal, valid_for, lease, queue, key_hash)
 		ORDER BY sandbox_id, agent_id, key COLLATE "C", id
 		ON CONFLICT (sandbox_id, coalesce(agent_id, '00000000-0000-0000-0000-000000000000'), idempotency_key)
 			WHERE idempotency_key IS NOT NULL DO NOTHING
 		RETURNING id, sandbox_id, owner_address, created_at
 	), tagged AS (
 		INSERT INTO action_tags (sandbox_id, owner_address, tag, created_at, action_id)
-		SELECT sandbox_id, owner_address, tag, created_at, id FROM added JOIN unnest($14::uuid[], $15::text[]) tags (id, tag) USING (id)
+		SELECT sandbox_id, owner_address, tag, created_at, id FROM added JOIN unnest($15::uuid[], $16::text[]) tags (id, tag) USING (id)
 	)
 	SELECT id FROM added`
 
@@ -82,6 +83,7 @@ func (s *Store) Accept(ctx context.Context, actions []NewAction) ([]Accepted, er
 		column(actions, func(a NewAction) time.Duration { return a.ValidFor }),
 		column(actions, func(a NewAction) time.Duration { return a.Lease }),
 		column(actions, func(a NewAction) string { return a.Queue }),
+		column(actions, func(a NewAction) []byte { return a.KeyHash }),
 		tags.ids, tags.tags)
 	added, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 	if err != nil {

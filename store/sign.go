@@ -27,6 +27,8 @@ type Locked struct {
 	TimeLeft time.Duration
 	// TrialOutdated means that a spend has been finalized which the trial's balances may not show.
 	TrialOutdated bool
+	// KeyReplaced means that the agent key which asked has been rotated.
+	KeyReplaced bool
 }
 
 // Signing is an action's one set of signed bytes, and what it reserves.
@@ -61,7 +63,8 @@ func (s *Store) Sign(ctx context.Context, candidates []Candidate, decide func(in
 					continue
 				}
 				ledger := ledgers[candidate.SandboxID]
-				locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: ledger.usage(candidate.UsageQuery)}
+				locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, KeyReplaced: row.keyReplaced,
+					TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: ledger.usage(candidate.UsageQuery)}
 				if signing := decide(i, locked); signing != nil {
 					// One batch can hold the same action twice.
 					delete(queued, candidate.ID)
@@ -78,16 +81,18 @@ func (s *Store) Sign(ctx context.Context, candidates []Candidate, decide func(in
 }
 
 type queuedRow struct {
-	terms    Terms
-	timeLeft time.Duration
+	keyReplaced bool
+	terms       Terms
+	timeLeft    time.Duration
 }
 
 // queueCandidates locks the actions too, since rejecting one does not take its sandbox's lock.
 func queueCandidates(batch *pgx.Batch, candidates []Candidate) map[uuid.UUID]queuedRow {
 	queued := make(map[uuid.UUID]queuedRow, len(candidates))
 	batch.Queue(`
-		SELECT access.id, access.deadline - clock_timestamp(),`+termsColumns+`
-		FROM (SELECT id, sandbox_id, agent_id, status, deadline FROM actions WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE OFFSET 0) access`+termsJoins+`
+		SELECT access.id, access.deadline - clock_timestamp(),
+			coalesce(access.key_hash <> (SELECT key_hash FROM agents WHERE id = access.agent_id), false),`+termsColumns+`
+		FROM (SELECT id, sandbox_id, agent_id, key_hash, status, deadline FROM actions WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE OFFSET 0) access`+termsJoins+`
 		WHERE access.status = 'queued'`, column(candidates, func(c Candidate) uuid.UUID { return c.ID }),
 	).Query(func(rows pgx.Rows) error {
 		for rows.Next() {
@@ -95,7 +100,7 @@ func queueCandidates(batch *pgx.Batch, candidates []Candidate) map[uuid.UUID]que
 				id  uuid.UUID
 				row queuedRow
 			)
-			if err := rows.Scan(append([]any{&id, &row.timeLeft}, row.terms.targets()...)...); err != nil {
+			if err := rows.Scan(append([]any{&id, &row.timeLeft, &row.keyReplaced}, row.terms.targets()...)...); err != nil {
 				return err
 			}
 			queued[id] = row

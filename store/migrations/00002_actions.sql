@@ -6,6 +6,8 @@ CREATE TABLE actions (
     owner_address   text COLLATE "C" NOT NULL,
     -- Null for the owner's own withdrawals and for external records.
     agent_id        uuid,
+    -- The hash of the agent key that asked. Nothing is signed for a key that has since been replaced.
+    key_hash        bytea,
     created_at      timestamptz NOT NULL,
     action          text NOT NULL,
     idempotency_key text COLLATE "C",
