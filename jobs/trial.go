@@ -69,6 +69,16 @@ func (r *trials) run(ctx context.Context, t *trial, admit func(context.Context, 
 	if err := r.open(ctx, t); err != nil {
 		return err
 	}
+	err := r.buildAndTry(ctx, t, admit)
+	if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused && refusal.Code == sandbox.CodeTrialFailed && !t.retried {
+		// The builder's cached view of a program's settings may be what failed it.
+		t.retried = true
+		return r.buildAndTry(ctx, t, admit)
+	}
+	return err
+}
+
+func (r *trials) buildAndTry(ctx context.Context, t *trial, admit func(context.Context, *trial) error) error {
 	if err := r.build(ctx, t, 0); err != nil {
 		return err
 	}

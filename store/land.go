@@ -142,6 +142,6 @@ func queueViolations(batch *pgx.Batch, rows []landingRow) {
 		batch.Queue(`
 			WITH paused AS (UPDATE sandboxes SET paused = true, paused_reason = $2 WHERE id = $1 RETURNING owner_address)
 			INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
-			SELECT owner_address, $1, 'indexer', 'pause', $2 FROM paused`, row.SandboxID, reason)
+			SELECT owner_address, $1, 'guard', 'sandbox.pause', $2 FROM paused`, row.SandboxID, reason)
 	}
 }
