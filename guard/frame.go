@@ -79,7 +79,6 @@ func (j *judgement) place(step *ledger.Step) frame {
 type role func(*policy.Instruction) []policy.Ref
 
 func protocolRole(p *policy.Instruction) []policy.Ref { return p.Protocol }
-func topUpRole(p *policy.Instruction) []policy.Ref    { return p.TopUps }
 func refundedRole(p *policy.Instruction) []policy.Ref { return p.RefundedRent }
 
 // hasRole reports whether the step, or a call above it, gives an address the role.

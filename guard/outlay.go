@@ -6,6 +6,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/guard/internal/ledger"
+	"paddock/internal/policy"
 	"paddock/sandbox"
 )
 
@@ -139,7 +140,7 @@ func (j *judgement) measureFlow(index int) {
 		}
 		return
 	}
-	rent := j.rentIn(index, call)
+	rent := j.rentIn(index)
 	if stays {
 		if flow.To.Closed == nil {
 			j.chargeRent(flow, call, rent, true)
@@ -159,7 +160,7 @@ func (j *judgement) measureFlow(index int) {
 	if flow.From != nil && flow.From.IsWrappedSOL() {
 		call.paysWrapped, call.emptiesWrapped = true, call.emptiesWrapped || flow.WholeBalance
 	}
-	if j.mayTopUp(flow) {
+	if j.callerOf(flow.Step) == call.root && j.mayTopUp(flow) {
 		call.mayBeRent = call.mayBeRent.Plus(cost)
 	}
 }
@@ -174,7 +175,7 @@ func (j *judgement) transferFee(flow *ledger.Flow) sandbox.Amount {
 }
 
 // rentIn is the part of a flow that is rent.
-func (j *judgement) rentIn(index int, call *callOutlay) sandbox.Amount {
+func (j *judgement) rentIn(index int) sandbox.Amount {
 	flow := &j.ledger.Flows[index]
 	switch {
 	case flow.Opens() && flow.To.IsWrappedSOL() && flow.To.Closed == nil && j.trace.Err == nil:
@@ -184,21 +185,44 @@ func (j *judgement) rentIn(index int, call *callOutlay) sandbox.Amount {
 	case !j.mayTopUp(flow):
 		return 0
 	}
-	// A top-up looks like a payment. It is one unless the call pays no SOL, pays it wrapped, or pays that account again.
-	isPayment := call.bounds.of(ledger.SOL) > 0
-	for i, other := range j.ledger.Flows {
-		if other.Step.Root == call.root && other.Asset == ledger.SOL && j.isOwn(other.From) && (other.AsTokens || (i > index && other.To == flow.To)) {
-			isPayment = false
-		}
-	}
-	if isPayment {
+	if j.isPayment(index) {
 		return 0
 	}
 	return flow.Amount
 }
 
+// isPayment tells a payment from a top-up of rent, which looks the same. Of the transfers to one account, the largest
+// is the payment, unless the call's policy gives it no SOL to pay, or it pays from wrapped SOL.
+func (j *judgement) isPayment(index int) bool {
+	flow := &j.ledger.Flows[index]
+	bounds := j.bounds(j.callerOf(flow.Step))
+	if bounds.of(ledger.SOL) == 0 {
+		return false
+	}
+	for i := range j.ledger.Flows {
+		other := &j.ledger.Flows[i]
+		if other.Step.Parent != flow.Step.Parent || other.Asset != ledger.SOL || !j.isOwn(other.From) || other.Opens() {
+			continue
+		}
+		if other.AsTokens || (other.To == flow.To && (other.Amount > flow.Amount || (other.Amount == flow.Amount && i < index))) {
+			return false
+		}
+	}
+	return true
+}
+
+// callerOf gives the nearest call above a step that has a policy, or nil.
+func (j *judgement) callerOf(step *ledger.Step) *ledger.Step {
+	for step != nil && j.frames[step.Index].policy == nil {
+		step = step.Parent
+	}
+	return step
+}
+
 func (j *judgement) mayTopUp(flow *ledger.Flow) bool {
-	return !flow.AsTokens && flow.To != nil && j.hasRole(flow.Step, flow.To.Address, topUpRole)
+	caller := j.callerOf(flow.Step)
+	return caller != nil && !flow.AsTokens && flow.To != nil &&
+		policy.Covers(j.frames[caller.Index].policy.TopUps, caller.Accounts, caller.Data, flow.To.Address)
 }
 
 // chargeRent charges a token account that a top-level call opens to the program call that needed it.
