@@ -83,7 +83,7 @@ func (s *Store) RotateKey(ctx context.Context, agentID uuid.UUID, keyHash [32]by
 	batch.Queue(`SELECT FROM sandboxes WHERE id = ANY(ARRAY(SELECT sandbox_id FROM grants WHERE agent_id = $1)) ORDER BY id FOR NO KEY UPDATE`, agentID)
 	batch.Queue(`
 		WITH rotated AS (
-			UPDATE agents SET key_hash = $2, key_generation = key_generation + 1 WHERE id = $1 AND key_hash <> $2 RETURNING owner_address
+			UPDATE agents SET key_hash = $2 WHERE id = $1 AND key_hash <> $2 RETURNING owner_address
 		), logged AS (
 			INSERT INTO owner_log (owner_address, agent_id, actor, operation) SELECT owner_address, $1, owner_address, 'agent.rotate' FROM rotated
 		)

@@ -20,8 +20,6 @@ type Caller struct {
 	Owner string
 	// AgentID is zero for the owner.
 	AgentID uuid.UUID
-	// KeyGeneration counts the rotations that came before the agent's key.
-	KeyGeneration int
 	// SessionEnd is nil for an agent.
 	SessionEnd *time.Time
 	// Sandbox has a zero ID unless it is the owner's and, for an agent, is or was granted.
@@ -34,14 +32,14 @@ type Caller struct {
 // Callers identifies many credentials in one query. One that nobody holds gives nil.
 func (s *Store) Callers(ctx context.Context, credentials []Credential) ([]*Caller, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT q.n, who.owner_address, who.agent_id, who.key_generation, who.expires_at, coalesce(s.granted, false), s.actions,
+		SELECT q.n, who.owner_address, who.agent_id, who.expires_at, coalesce(s.granted, false), s.actions,
 		       s.id, coalesce(s.name, ''), coalesce(s.wallet_address, ''), coalesce(s.paused, false), coalesce(s.paused_reason, ''),
 		       s.labels, coalesce(s.rules_revision, 0), coalesce(s.created_at, 'epoch')
 		FROM unnest($1::bytea[], $2::uuid[], $3::text[]) WITH ORDINALITY q (hash, id, name, n)
 		JOIN LATERAL (
-			SELECT owner_address, id AS agent_id, key_generation, NULL::timestamptz AS expires_at FROM agents WHERE key_hash = q.hash
+			SELECT owner_address, id AS agent_id, NULL::timestamptz AS expires_at FROM agents WHERE key_hash = q.hash
 			UNION ALL
-			SELECT owner_address, NULL, 0, expires_at FROM owner_sessions WHERE token_hash = q.hash AND expires_at > now()
+			SELECT owner_address, NULL, expires_at FROM owner_sessions WHERE token_hash = q.hash AND expires_at > now()
 			LIMIT 1) who ON true
 		LEFT JOIN LATERAL (
 			SELECT named.*, g.actions, g.agent_id IS NOT NULL AND `+grantStands+` AS granted
@@ -63,7 +61,7 @@ func (s *Store) Callers(ctx context.Context, credentials []Credential) ([]*Calle
 			agentID, sandboxID *[16]byte
 			box                = &c.Sandbox
 		)
-		if err := row.Scan(&position, &c.Owner, &agentID, &c.KeyGeneration, &c.SessionEnd, &c.Granted, &c.Actions,
+		if err := row.Scan(&position, &c.Owner, &agentID, &c.SessionEnd, &c.Granted, &c.Actions,
 			&sandboxID, &box.Name, &box.Wallet, &box.Paused, &box.PausedReason, &box.Labels, &box.RulesRevision, &box.CreatedAt); err != nil {
 			return 0, err
 		}

@@ -38,8 +38,6 @@ CREATE TABLE agents (
     owner_address text COLLATE "C" NOT NULL,
     name          text COLLATE "C" NOT NULL,
     key_hash      bytea NOT NULL UNIQUE,
-    -- Counts rotations.
-    key_generation integer NOT NULL DEFAULT 0,
     created_at    timestamptz NOT NULL DEFAULT now(),
     UNIQUE (owner_address, name)
 );

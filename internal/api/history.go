@@ -1,0 +1,150 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"paddock/chain"
+	"paddock/sandbox"
+	"paddock/store"
+)
+
+// HistoryFilters is exported because huma reads no fields through an unexported embedded type.
+type HistoryFilters struct {
+	Cursor     string `query:"cursor"`
+	Limit      int    `query:"limit" default:"20" minimum:"1" maximum:"100"`
+	Status     string `query:"status" doc:"queued, sent, landed, failed, rejected or expired."`
+	Program    string `query:"program" doc:"The id or name of a program that the action called."`
+	Mint       string `query:"mint" doc:"A mint that the action moved."`
+	Agent      string `query:"agent" doc:"The id or name of the agent that asked."`
+	Since      string `query:"since" doc:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
+	IncludeRaw bool   `query:"includeRaw" doc:"Add each landed transaction as the node gave it."`
+}
+
+type sandboxHistoryInput struct {
+	HistoryFilters
+	IdempotencyKey string `query:"idempotencyKey" doc:"Gives the caller's action under this key, or an empty page. The filters do not apply."`
+}
+
+func (s *Server) sandboxHistory(ctx context.Context, req *request, in *sandboxHistoryInput) (page sandbox.Page[sandbox.Record], err error) {
+	if in.IdempotencyKey == "" {
+		return s.history(ctx, store.HistoryQuery{HistoryScope: store.HistoryScope{Owner: req.Owner, SandboxID: req.Sandbox.ID}}, in.HistoryFilters)
+	}
+	if err := checkIdempotencyKey(in.IdempotencyKey); err != nil {
+		return page, err
+	}
+	record, err := s.store.RecordByKey(ctx, req.Sandbox.ID, req.AgentID, in.IdempotencyKey, in.IncludeRaw)
+	if errors.Is(err, store.ErrNotFound) {
+		return wholeList[sandbox.Record](nil), nil
+	}
+	return wholeList([]sandbox.Record{spellRaw(record)}), err
+}
+
+type fleetHistoryInput struct {
+	HistoryFilters
+	Labels []string `query:"label" doc:"Labels that a sandbox must all have."`
+}
+
+func (s *Server) fleetHistory(ctx context.Context, req *request, in *fleetHistoryInput) (page sandbox.Page[sandbox.Record], err error) {
+	labels, err := parseLabels(in.Labels)
+	if err != nil {
+		return page, err
+	}
+	page, err = s.history(ctx, store.HistoryQuery{HistoryScope: store.HistoryScope{Owner: req.Owner}, Labels: labels}, in.HistoryFilters)
+	if err != nil {
+		return page, err
+	}
+	ids := mapped(page.Items, func(record sandbox.Record) uuid.UUID { return uuid.MustParse(record.SandboxID) })
+	boxes, err := s.store.SandboxesByID(ctx, ids)
+	for i, id := range ids {
+		page.Items[i].SandboxName = boxes[id].Name
+	}
+	return page, err
+}
+
+func (s *Server) history(ctx context.Context, query store.HistoryQuery, filters HistoryFilters) (page sandbox.Page[sandbox.Record], err error) {
+	var cursorErr, programErr, agentErr error
+	query.Before, cursorErr = parseHistoryCursor(filters.Cursor)
+	query.Program, programErr = s.programID(filters.Program)
+	query.AgentID, agentErr = s.agentFilter(ctx, query.Owner, filters.Agent)
+	if err := cmp.Or(cursorErr, programErr, filters.apply(&query), agentErr); err != nil {
+		return page, err
+	}
+	records, next, err := s.store.History(ctx, query)
+	page = wholeList(mapped(records, spellRaw))
+	if next != nil {
+		page.NextCursor = encodeCursor(next.CreatedAt.Format(time.RFC3339Nano), next.ID.String())
+	}
+	return page, err
+}
+
+func (f HistoryFilters) apply(query *store.HistoryQuery) (err error) {
+	query.Limit, query.IncludeRaw = f.Limit, f.IncludeRaw
+	if f.Status != "" {
+		if query.Status, err = sandbox.ParseStatus(f.Status); err != nil {
+			return invalid("status: %v.", err)
+		}
+	}
+	if f.Mint != "" {
+		mint, err := parseAddress("mint", f.Mint)
+		if err != nil {
+			return err
+		}
+		query.Mint = mint.String()
+	}
+	query.Since, err = parseSince(f.Since)
+	return err
+}
+
+func parseSince(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	since, err := sandbox.ParseSince(text, time.Now())
+	if err != nil {
+		return since, invalid("since: %v.", err).WithHint("In a URL, write a time zone's + as %%2B.")
+	}
+	return since, nil
+}
+
+func parseHistoryCursor(text string) (*store.HistoryPosition, error) {
+	key, err := decodeCursor(text, 2)
+	if err != nil || key[0] == "" {
+		return nil, err
+	}
+	createdAt, timeErr := time.Parse(time.RFC3339Nano, key[0])
+	id, idErr := uuid.Parse(key[1])
+	if timeErr != nil || idErr != nil {
+		return nil, badCursor()
+	}
+	return &store.HistoryPosition{CreatedAt: createdAt, ID: id}, nil
+}
+
+// programID takes any address, since history also holds calls to programs that the registry does not know.
+func (s *Server) programID(nameOrID string) (string, error) {
+	if nameOrID == "" {
+		return "", nil
+	}
+	if program, ok := s.deps.Registry.Lookup(nameOrID); ok {
+		return program.ID.String(), nil
+	}
+	id, err := parseAddress("program", nameOrID)
+	if err != nil {
+		return "", invalid("program: %.60q is neither a known program nor an address.", nameOrID).WithHint("Use a name from the rules, or the program's id.")
+	}
+	return id.String(), nil
+}
+
+// spellRaw opens up a record's stored transaction. One that cannot be opened is still worth having as it is.
+func spellRaw(record sandbox.Record) sandbox.Record {
+	if record.Raw != nil {
+		if readable, err := chain.Readable(record.Raw); err == nil {
+			record.Raw = readable
+		}
+	}
+	return record
+}

@@ -1,0 +1,103 @@
+package api
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"paddock/jobs"
+)
+
+const waiterPollInterval = 500 * time.Millisecond
+
+// waiters wakes the requests that wait for actions to be done.
+type waiters struct {
+	mu      sync.Mutex
+	waiting map[uuid.UUID]*waiter
+	// An action can be done before its request learns its id. These are the ones done since the last poll but one.
+	done, doneEarlier map[uuid.UUID]bool
+}
+
+type waiter struct {
+	woken    chan struct{}
+	requests int
+	since    time.Time
+}
+
+func newWaiters() *waiters {
+	return &waiters{waiting: map[uuid.UUID]*waiter{}, done: map[uuid.UUID]bool{}}
+}
+
+// join returns a channel that is closed once the action is done, and a function to call when no longer waiting.
+func (w *waiters) join(id uuid.UUID) (woken <-chan struct{}, leave func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	joined := w.waiting[id]
+	if joined == nil {
+		joined = &waiter{woken: make(chan struct{}), since: time.Now()}
+		w.waiting[id] = joined
+	}
+	joined.requests++
+	if w.done[id] || w.doneEarlier[id] {
+		w.wakeLocked(id)
+	}
+	return joined.woken, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if joined.requests--; joined.requests == 0 && w.waiting[id] == joined {
+			delete(w.waiting, id)
+		}
+	}
+}
+
+// wakeLocked remembers a wake-up that nobody waits for, and uses up one that somebody does.
+func (w *waiters) wakeLocked(id uuid.UUID) {
+	joined := w.waiting[id]
+	if joined == nil {
+		w.done[id] = true
+		return
+	}
+	close(joined.woken)
+	delete(w.waiting, id)
+	delete(w.done, id)
+	delete(w.doneEarlier, id)
+}
+
+func (w *waiters) notice(updates []jobs.Update) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, update := range updates {
+		if update.Done {
+			w.wakeLocked(update.ActionID)
+		}
+	}
+}
+
+// overdue lists the actions that have been waited for through a whole interval, and forgets old wake-ups.
+func (w *waiters) overdue() []uuid.UUID {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.done, w.doneEarlier = map[uuid.UUID]bool{}, w.done
+	return slices.DeleteFunc(slices.Collect(maps.Keys(w.waiting)), func(id uuid.UUID) bool {
+		return time.Since(w.waiting[id].since) < waiterPollInterval
+	})
+}
+
+// pollWaiters makes up, with one query for all requests, for what the feed has lost.
+func (s *Server) pollWaiters(ctx context.Context) error {
+	ids := s.waiters.overdue()
+	if len(ids) == 0 {
+		return nil
+	}
+	progress, err := s.store.ProgressOf(ctx, ids)
+	updates := make([]jobs.Update, len(progress))
+	for i, p := range progress {
+		updates[i] = jobs.Update{ActionID: p.ID, Done: p.Done}
+	}
+	s.waiters.notice(updates)
+	return err
+}
