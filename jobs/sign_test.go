@@ -1,0 +1,54 @@
+package jobs
+
+import (
+	"testing"
+	"time"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"paddock/guard"
+	"paddock/sandbox"
+	"paddock/store"
+)
+
+func TestAttempt_Recheck_SignsNothingOnceItsTermsChange(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		change func(*attempt, *store.Locked)
+		// code is empty where the action must be tried again.
+		code sandbox.Code
+	}{
+		// The attempt has no verdict, so the guard's own refusal shows that every earlier check let it through.
+		"nothing changed": {func(*attempt, *store.Locked) {}, sandbox.CodeTrialFailed},
+		"paused":          {func(_ *attempt, l *store.Locked) { l.Paused = true }, sandbox.CodePaused},
+		"revoked":         {func(_ *attempt, l *store.Locked) { l.Granted = nil }, sandbox.CodeGrantMissing},
+		"grant narrowed":  {func(_ *attempt, l *store.Locked) { l.Granted = []string{"withdraw"} }, sandbox.CodeActionNotGranted},
+		"key rotated":     {func(_ *attempt, l *store.Locked) { l.KeyReplaced = true }, sandbox.CodeGrantMissing},
+		"past deadline":   {func(_ *attempt, l *store.Locked) { l.TimeLeft = 0 }, sandbox.CodeActionStale},
+		"new rules":       {func(_ *attempt, l *store.Locked) { l.RulesRevision++ }, ""},
+		"rules edited":    {func(_ *attempt, l *store.Locked) { l.RulesStamp++ }, ""},
+		"missed a spend":  {func(_ *attempt, l *store.Locked) { l.TrialOutdated = true }, ""},
+		"worker froze":    {func(a *attempt, _ *store.Locked) { a.simulatedAt = time.Now().Add(-time.Minute) }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			terms := store.Terms{RulesRevision: 1, Granted: []string{"invoke"}}
+			a := &attempt{trial: trial{
+				access: store.Access{AgentID: uuid.New()}, terms: terms, action: &sandbox.Action{Action: sandbox.ActionCall},
+				guard: guard.ForOwner(nil, solana.PublicKey{1}, solana.PublicKey{2}), simulatedAt: time.Now(),
+			}}
+			locked := store.Locked{Terms: terms, TimeLeft: time.Minute}
+			c.change(a, &locked)
+
+			_, err := a.recheck(locked)
+			if c.code == "" {
+				require.ErrorIs(t, err, errWaiting)
+				require.Nil(t, a.finalRefusal(err))
+			} else {
+				require.Equal(t, c.code, a.finalRefusal(err).Code)
+			}
+		})
+	}
+}
