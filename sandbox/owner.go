@@ -61,7 +61,7 @@ type Leftover struct {
 // FleetHoldings sums the last snapshots of many sandboxes.
 type FleetHoldings struct {
 	Sandboxes int `json:"sandboxes"`
-	// Unread counts the sandboxes that have no snapshot yet, and so add nothing.
+	// Unread counts the sandboxes whose tokens have never been read. Their SOL counts.
 	Unread int `json:"unread"`
 	// OldestSlot is the slot of the oldest snapshot in the sum.
 	OldestSlot uint64       `json:"oldestSlot"`

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"paddock/client"
+	"paddock/internal/fleet"
+	"paddock/sandbox"
+)
+
+func (a *app) grantCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "grant AGENT", Short: "Let an agent use a sandbox, replacing any terms that it had", Args: cobra.ExactArgs(1),
+		Example: "  a4 owner grant trader --actions invoke,withdraw --expires 7d",
+	}
+	actions := wordsFlag(cmd, "actions", "the `actions` that it may ask for: invoke, withdraw, or none to let it only read")
+	expires := parsedFlag(cmd, "expires", "when the grant ends: a `time`, a date (UTC), or a length such as 12h or 7d", parseExpiry)
+	targets := a.targetFlags(cmd)
+	_ = cmd.MarkFlagRequired("actions")
+	completeWith(cmd, "actions", "invoke", "withdraw", "invoke,withdraw", "none")
+	cmd.RunE = a.asOwner(func(ctx context.Context, _ *client.Owner, args []string) (err error) {
+		terms := sandbox.GrantTerms{ExpiresAt: pick(expires.set, &expires.value, nil)}
+		if terms.Actions, err = fleet.ParseActions(pick(strings.EqualFold(actions.String(), "none"), nil, *actions)); err != nil {
+			return usagef("--actions: %w", err)
+		}
+		return a.forEachTarget(ctx, targets, "granted to "+args[0]+": "+describeTerms(terms), func(ctx context.Context, box *client.OwnedSandbox) error {
+			_, err := box.Grant(ctx, args[0], terms)
+			return err
+		})
+	})
+	return cmd
+}
+
+func parseExpiry(text string) (time.Time, error) {
+	now := time.Now().UTC().Truncate(time.Second)
+	if length, err := sandbox.ParseAge(text); err == nil {
+		return now.Add(length), nil
+	}
+	return sandbox.ParseSince(text, now)
+}
+
+func describeTerms(terms sandbox.GrantTerms) string {
+	text := listOr(terms.Actions, "read only")
+	if terms.ExpiresAt != nil {
+		text += " until " + timestamp(*terms.ExpiresAt) + " UTC"
+	}
+	return text
+}
+
+func (a *app) revokeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "revoke AGENT", Short: "End an agent's grant; nothing more is signed for it", Args: cobra.ExactArgs(1)}
+	targets := a.targetFlags(cmd)
+	cmd.RunE = a.asOwner(func(ctx context.Context, _ *client.Owner, args []string) error {
+		return a.forEachTarget(ctx, targets, "revoked from "+args[0], func(ctx context.Context, box *client.OwnedSandbox) error {
+			return box.Revoke(ctx, args[0])
+		})
+	})
+	return cmd
+}
+
+func (a *app) forEachTarget(ctx context.Context, targets *targets, done string, work func(context.Context, *client.OwnedSandbox) error) error {
+	boxes, err := targets.list(ctx, nil)
+	if err != nil {
+		return err
+	}
+	progress := a.newProgress()
+	errs := fleet.Each(ctx, "Sandboxes", len(boxes), fleet.Parallelism, progress.update, func(ctx context.Context, i int) error {
+		return work(ctx, a.ownerClient.Sandbox(boxes[i].ID))
+	})
+	progress.clear()
+	if len(boxes) == 1 && errs[0] != nil {
+		return errs[0]
+	}
+	results, rows := make([]result, len(boxes)), make([][]any, len(boxes))
+	for i, box := range boxes {
+		results[i] = newResult(box, errs[i])
+		rows[i] = []any{box.Name, pick[any](errs[i] == nil, done, results[i].failure())}
+	}
+	return errors.Join(a.print(pageOf(results), func() { a.table("", rows) }), overall(errs))
+}
+
+func (a *app) grantsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "grants", Short: "List the grants on all your sandboxes, or on --sandbox", Args: cobra.NoArgs}
+	agent := cmd.Flags().String("agent", "", "only this `agent`'s")
+	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, _ []string) error {
+		all, err := collect(func(cursor string) (*sandbox.Page[sandbox.Grant], error) {
+			return owner.Grants(ctx, sandbox.GrantQuery{Cursor: cursor, Limit: sandbox.MaxListLimit, Sandbox: a.sandboxFlag, Agent: *agent})
+		})
+		if err != nil {
+			return err
+		}
+		rows := [][]any{{"SANDBOX", "AGENT", "ACTIONS"}}
+		for _, grant := range all {
+			rows = append(rows, []any{grant.SandboxName, grant.AgentName, describeTerms(grant.GrantTerms)})
+		}
+		return a.print(pageOf(all), func() { a.tableOr(rows, "No grants.") })
+	})
+	return cmd
+}

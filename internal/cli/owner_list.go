@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"paddock/sandbox"
+)
+
+func (a *app) ownerListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List your sandboxes, with their last known balances", Args: cobra.NoArgs}
+	labels := labelFlag(cmd)
+	search := cmd.Flags().String("search", "", "only sandboxes whose name holds this `text`, or whose id or wallet it is")
+	status := cmd.Flags().String("status", "", "only sandboxes in this `state`: provisioning, active or paused")
+	completeWith(cmd, "status", string(sandbox.StateProvisioning), string(sandbox.StateActive), string(sandbox.StatePaused))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		all, err := a.allSandboxes(cmd.Context(), sandbox.ListQuery{
+			Labels: *labels, Search: strings.TrimSpace(*search), Status: sandbox.State(strings.ToLower(strings.TrimSpace(*status))),
+		})
+		if err != nil {
+			return err
+		}
+		return a.print(pageOf(all), func() {
+			rows := [][]any{{"NAME", "WALLET", "STATUS", "SOL", "RULES", "LABELS"}}
+			for _, box := range all {
+				balance := "-"
+				if box.SnapshotLamports != nil {
+					balance = decimal(*box.SnapshotLamports, solDecimals)
+				}
+				revision := pick(box.RulesRevision == 0, "none", strconv.Itoa(box.RulesRevision))
+				rows = append(rows, []any{box.Name, box.WalletAddress, tint(box.Status), balance, revision, listOr(box.Labels, "")})
+			}
+			a.tableOr(rows, "No sandboxes match. `a4 owner create NAME` makes one.")
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"paddock/client"
+	"paddock/internal/fleet"
+	"paddock/sandbox"
+)
+
+// sweepParallelism is high because a sweep spends its time waiting for the chain.
+const sweepParallelism = 64
+
+type sweepResult struct {
+	result
+	*sandbox.Sweep
+}
+
+func (a *app) sweepCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "sweep [SANDBOX...]", Short: "Take back every token, the rent and then all SOL, and list what remains",
+		Long: "Take back every token, the rent of token accounts and then all SOL, and list what remains.\n\n" +
+			"Pause first, or an agent may go on trading meanwhile. It is safe to sweep again. The exit code is 1 if anything remains.",
+		ValidArgsFunction: a.completeSandbox,
+	}
+	targets := a.targetFlags(cmd)
+	var yes bool
+	yesFlag(cmd, &yes)
+	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
+		boxes, err := targets.list(ctx, args)
+		if err != nil {
+			return err
+		}
+		if err := a.confirm(ctx, yes, "Take everything out of "+pick(len(boxes) == 1, boxes[0].Name, sandboxes(len(boxes)))+"?"); err != nil {
+			return err
+		}
+		progress := a.newProgress()
+		results := make([]sweepResult, len(boxes))
+		errs := fleet.Each(ctx, "Sweeping", len(boxes), sweepParallelism, progress.update, func(ctx context.Context, i int) (err error) {
+			results[i].Sweep, err = owner.Sandbox(boxes[i].ID).Sweep(ctx, client.ActOptions{})
+			return err
+		})
+		progress.clear()
+		for i, box := range boxes {
+			if results[i].result = newResult(box, errs[i]); errs[i] == nil && len(results[i].Remaining) > 0 {
+				errs[i] = errors.New("something remains")
+			}
+		}
+		return errors.Join(a.print(pageOf(results), func() { a.writeSweeps(results) }), overall(errs))
+	})
+	return cmd
+}
+
+func (a *app) writeSweeps(results []sweepResult) {
+	for _, r := range results {
+		if r.Error != "" {
+			a.linef("%s  %s", r.Name, r.failure())
+			continue
+		}
+		a.linef("%s  %s", r.Name, pick(len(r.Remaining) > 0, tinted{"swept in part", yellow}, tinted{pick(len(r.Actions) == 0, "already empty", "swept"), green}))
+		for i := range r.Actions {
+			a.writeRow(&r.Actions[i], false)
+		}
+		for _, left := range r.Remaining {
+			what := cmp.Or(left.Mint, left.Account)
+			switch {
+			case left.Amount != nil && left.Kind == "sol":
+				what = sol(*left.Amount)
+			case left.Amount != nil:
+				what = left.Amount.String() + " raw units of " + what
+			}
+			a.linef("  remains: %s %s: %s", left.Kind, what, left.Reason)
+		}
+	}
+}
