@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"paddock/chain"
 	"paddock/client"
 	"paddock/internal/names"
 	"paddock/sandbox"
@@ -171,6 +172,10 @@ func checkPrograms(ctx context.Context, owner *client.Owner, fleet *Fleet) error
 	if err != nil {
 		return err
 	}
+	builtIn, err := chain.LoadRegistry("")
+	if err != nil {
+		return err
+	}
 	checked := map[*Rules]bool{nil: true}
 	for _, member := range fleet.Sandboxes {
 		if checked[member.Rules] {
@@ -178,6 +183,9 @@ func checkPrograms(ctx context.Context, owner *client.Owner, fleet *Fleet) error
 		}
 		checked[member.Rules] = true
 		for i, program := range member.Rules.parsed.Programs {
+			if known, ok := builtIn.Lookup(program.Name); ok && program.ProgramID == "" {
+				program.ProgramID = known.ID.String()
+			}
 			if err := checkProgram(catalogue, program); err != nil {
 				return fmt.Errorf("%s: programs[%d]: %w; `a4 owner programs` lists what the server has", member.Rules.Source, i, err)
 			}
@@ -187,14 +195,11 @@ func checkPrograms(ctx context.Context, owner *client.Owner, fleet *Fleet) error
 }
 
 func checkProgram(catalogue []sandbox.CatalogueEntry, program sandbox.ProgramRule) error {
-	if !program.Enabled {
-		return nil
-	}
 	at := slices.IndexFunc(catalogue, func(entry sandbox.CatalogueEntry) bool {
 		return entry.ProgramID == program.ProgramID || (program.ProgramID == "" && names.Fold(entry.Name) == names.Fold(program.Name))
 	})
 	if at < 0 {
-		return fmt.Errorf("%q is not a program that rules can enable", cmp.Or(program.ProgramID, program.Name))
+		return fmt.Errorf("%q is not a program that rules can enable", cmp.Or(program.Name, program.ProgramID))
 	}
 	for _, instruction := range program.Instructions {
 		if !slices.ContainsFunc(catalogue[at].Instructions, func(known string) bool { return names.Fold(known) == names.Fold(instruction) }) {

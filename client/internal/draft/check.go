@@ -25,7 +25,7 @@ func Check(file []byte, document string) error {
 	if place := difference(want, got); place != "" {
 		return errors.New("the server's draft differs from the rules file in " + place)
 	}
-	return nil
+	return checkPrograms(want.Programs, got.Programs)
 }
 
 func difference(want, got *sandbox.Rules) string {
@@ -40,19 +40,31 @@ func difference(want, got *sandbox.Rules) string {
 		return "onlyListedTokens"
 	case len(want.Programs) != len(got.Programs):
 		return "programs"
+	default:
+		return ""
 	}
-	unmatched := slices.Clone(got.Programs)
-	for i, program := range want.Programs {
-		at := slices.IndexFunc(unmatched, func(p sandbox.ProgramRule) bool { return sameProgram(program.ProgramID, program.Name, p.ProgramID, p.Name) })
-		if at < 0 {
-			return fmt.Sprintf("programs[%d]", i)
-		}
-		if key := programDifference(program, unmatched[at]); key != "" {
-			return fmt.Sprintf("programs[%d].%s", i, key)
-		}
-		unmatched = slices.Delete(unmatched, at, at+1)
+}
+
+func checkPrograms(want, got []sandbox.ProgramRule) error {
+	registry, err := builtIn()
+	if err != nil {
+		return err
 	}
-	return ""
+	for i, program := range want {
+		if known, ok := registry.Lookup(program.Name); ok && program.ProgramID == "" {
+			program.ProgramID = known.ID.String()
+		}
+		if !sameProgram(program.ProgramID, program.Name, got[i].ProgramID, got[i].Name) {
+			return fmt.Errorf("the server's draft differs from the rules file in programs[%d]; name the program by its programId", i)
+		}
+		if key := programDifference(program, got[i]); key != "" {
+			return fmt.Errorf("the server's draft differs from the rules file in programs[%d].%s", i, key)
+		}
+		if key := widened(registry, program, got[i]); key != "" {
+			return fmt.Errorf("the server's default for programs[%d].%s allows more than this build's; write it in the file, or use the server's version of Paddock", i, key)
+		}
+	}
+	return nil
 }
 
 func programDifference(want, got sandbox.ProgramRule) string {
@@ -78,13 +90,13 @@ func sameProgram(wantID, wantName, gotID, gotName string) bool {
 	if wantID != "" {
 		return wantID == gotID
 	}
-	return names.Fold(wantName) == names.Fold(gotName)
+	return names.Fold(wantName) == names.Fold(gotName) || wantName == gotID
 }
 
 func sameCalls(want, got []sandbox.ProgramCalls) bool {
 	return len(want) == len(got) && !slices.ContainsFunc(want, func(w sandbox.ProgramCalls) bool {
 		return !slices.ContainsFunc(got, func(g sandbox.ProgramCalls) bool {
-			return sameProgram(w.ProgramID, w.Name, g.ProgramID, g.Name) && sameSet(w.Instructions, g.Instructions, names.Fold)
+			return sameProgram(w.ProgramID, w.Name, g.ProgramID, g.Name) && (w.Instructions == nil || sameSet(w.Instructions, g.Instructions, names.Fold))
 		})
 	})
 }

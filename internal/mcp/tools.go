@@ -1,0 +1,175 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"paddock/client"
+	"paddock/sandbox"
+)
+
+func tools() []tool {
+	return []tool{
+		listTool(), selectTool(), statusTool(), rulesTool(), previewTool(), invokeTool(), actionTool(),
+		historyTool(), holdingsTool(), deriveTool(), readsTool(), findAccountsTool(), readAccountTool(),
+	}
+}
+
+type paging struct {
+	Cursor string `json:"cursor,omitempty" jsonschema:"The nextCursor of the page before."`
+	Limit  int    `json:"limit,omitempty" jsonschema:"Items per page, 1 to 100. Default 20."`
+}
+
+func listTool() tool {
+	type input struct {
+		Sandbox string `json:"sandbox,omitempty" jsonschema:"Only sandboxes whose name holds this text, or whose id it is."`
+		paging
+	}
+	return newTool("sandbox_list", "List sandboxes",
+		"List the sandboxes (wallets) granted to you: id, name, wallet address, status, and the actions that you may ask for. "+
+			"The invoke grant covers call too. With only one sandbox, every other tool uses it by default.",
+		func(ctx context.Context, who caller, in input) (*sandbox.Page[sandbox.Summary], error) {
+			return who.agent.Sandboxes(ctx, sandbox.ListQuery{Search: strings.TrimSpace(in.Sandbox), Cursor: in.Cursor, Limit: cmp.Or(in.Limit, sandbox.DefaultHistoryLimit)})
+		})
+}
+
+func selectTool() tool {
+	t := newTool("sandbox_select", "Select a sandbox",
+		"Choose the sandbox that later calls use when they leave out `sandbox`, and get its status. Needed only when several are granted. "+
+			"If other conversations use your key at the same time, pass `sandbox` in each call instead.",
+		func(ctx context.Context, who caller, in target) (*sandbox.Detail, error) {
+			box, err := who.resolve(ctx, in.named())
+			if err != nil {
+				return nil, err
+			}
+			detail, err := box.Status(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return detail, who.selection.set(ctx, detail.ID)
+		})
+	t.definition.Annotations.ReadOnlyHint = false
+	return t
+}
+
+func statusTool() tool {
+	return sandboxTool("sandbox_status", "Sandbox status",
+		"Get the sandbox's status (active or paused), its SOL balance in lamports (1 SOL = 1000000000), the actions granted to you, "+
+			"and what remains of each spend limit in its rolling window. Check it before spending: a buy needs its amount plus slippage and rent to fit in `remaining`.",
+		func(ctx context.Context, box *client.Sandbox, _ target) (*sandbox.Detail, error) {
+			return box.Status(ctx)
+		})
+}
+
+func rulesTool() tool {
+	type input struct {
+		target
+		Detail string `json:"detail,omitempty" jsonschema:"Also list every account: of one instruction (\"Pump.fun.buy\"), of a program (\"Pump.fun\"), or of all (\"full\"). Rarely needed."`
+	}
+	return sandboxTool("sandbox_rules", "Sandbox rules",
+		"Read what the owner's rules allow, before your first action: each program's functions, with an example to pass to sandbox_invoke; "+
+			"its instructions, with their argument types and the accounts that you must give; and who may be paid. Anything not listed is refused.",
+		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.RulesGuide, error) {
+			return box.Rules(ctx, in.Detail)
+		})
+}
+
+func historyTool() tool {
+	type input struct {
+		target
+		paging
+		Status     string `json:"status,omitempty" jsonschema:"Only this status: queued, sent, landed, failed, rejected or expired."`
+		Program    string `json:"program,omitempty" jsonschema:"Only actions that called this program, by name or id."`
+		Mint       string `json:"mint,omitempty" jsonschema:"Only actions that moved this token."`
+		Since      string `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
+		IncludeRaw bool   `json:"includeRaw,omitempty" jsonschema:"Add each raw transaction, which is large."`
+	}
+	return sandboxTool("sandbox_history", "Sandbox history",
+		"List the sandbox's actions, newest first, refusals included: status, instructions, events, SOL and token changes, and fee. "+
+			"A trade's record is several kilobytes, so filter or set a small limit.",
+		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Page[sandbox.Record], error) {
+			return box.HistoryPage(ctx, sandbox.HistoryQuery{
+				Cursor: in.Cursor, Limit: in.Limit, Status: sandbox.Status(in.Status), Program: in.Program, Mint: in.Mint, Since: in.Since, IncludeRaw: in.IncludeRaw,
+			})
+		})
+}
+
+func holdingsTool() tool {
+	type input struct {
+		target
+		IncludeRaw bool `json:"includeRaw,omitempty" jsonschema:"Add each position's account data in base64."`
+	}
+	return sandboxTool("sandbox_holdings", "Sandbox holdings",
+		"Get what the sandbox holds now: `sol` in lamports, each token in raw units with its decimals, and positions such as lending deposits. "+
+			"A token with acquiredBySandbox can always be sold. To sell everything, sell each such mint with amount \"all\".",
+		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Holdings, error) {
+			return box.Holdings(ctx, in.IncludeRaw)
+		})
+}
+
+func deriveTool() tool {
+	type input struct {
+		target
+		Mint        string                     `json:"mint,omitempty" jsonschema:"Derive the associated token account of this mint."`
+		Owner       string                     `json:"owner,omitempty" jsonschema:"With mint: whose token account. Default: the sandbox's."`
+		Program     string                     `json:"program,omitempty" jsonschema:"Derive an address of this program, by name or id. Needs account or seeds."`
+		Seeds       []sandbox.Seed             `json:"seeds,omitempty" jsonschema:"Each has a type (string, address, hex, u8 to u64, i8 to i64) and a value."`
+		Account     string                     `json:"account,omitempty" jsonschema:"The account's name in the program's instructions, such as bondingCurve."`
+		Instruction string                     `json:"instruction,omitempty" jsonschema:"With account: the instruction that names it."`
+		Accounts    map[string]string          `json:"accounts,omitempty" jsonschema:"With account: the addresses that it depends on, by name."`
+		Args        map[string]json.RawMessage `json:"args,omitempty" jsonschema:"With account: the arguments that it depends on."`
+	}
+	return sandboxTool("sandbox_derive", "Derive an address",
+		`Work out an address to read with sandbox_read_account. A token account: {"mint":"..."}. `+
+			`A program's account by name: {"program":"Pump.fun","account":"bondingCurve","accounts":{"mint":"..."}}. Or from `+"`seeds`"+`. `+
+			"Actions fill in such accounts by themselves.",
+		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Derived, error) {
+			return box.Derive(ctx, sandbox.DeriveRequest{
+				Mint: in.Mint, Owner: in.Owner, Program: in.Program, Seeds: in.Seeds, Account: in.Account, Instruction: in.Instruction, Accounts: in.Accounts, Args: in.Args,
+			})
+		})
+}
+
+func readsTool() tool {
+	return sandboxTool("sandbox_reads", "What can be read",
+		"List what you can read from the chain: the programs in the rules, with their account types and the fields that sandbox_find_accounts can match. "+
+			"Mints, and the accounts of the sandbox, its owner and its allowlist, are readable too.",
+		func(ctx context.Context, box *client.Sandbox, _ target) (*sandbox.ReadScope, error) {
+			return box.Reads(ctx)
+		})
+}
+
+func findAccountsTool() tool {
+	type input struct {
+		target
+		Program string                     `json:"program" jsonschema:"A program from sandbox_reads, by name or id."`
+		Type    string                     `json:"type" jsonschema:"One of its account types, such as BondingCurve."`
+		Where   map[string]json.RawMessage `json:"where,omitempty" jsonschema:"The exact value that each named field must have."`
+		paging
+	}
+	return sandboxTool("sandbox_find_accounts", "Find accounts",
+		"Find a program's accounts of one type, decoded, optionally only those whose fields have given values. sandbox_reads lists the types and fields.",
+		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Page[sandbox.AccountView], error) {
+			where := map[string]string{}
+			for field, value := range in.Where {
+				text := string(value)
+				_ = json.Unmarshal(value, &text) // A number or a boolean stays as it was written.
+				where[field] = text
+			}
+			return box.FindAccounts(ctx, sandbox.AccountQuery{Program: in.Program, Type: in.Type, Where: where, Limit: in.Limit, Cursor: in.Cursor})
+		})
+}
+
+func readAccountTool() tool {
+	type input struct {
+		target
+		Address string `json:"address" jsonschema:"The account's address, in base58."`
+	}
+	return sandboxTool("sandbox_read_account", "Read an account",
+		"Read and decode one account: a mint, a token account of the sandbox, or an account of a program in the rules, such as a coin's bonding curve with its reserves.",
+		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.AccountView, error) {
+			return box.Account(ctx, in.Address)
+		})
+}
