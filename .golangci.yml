@@ -36,6 +36,7 @@ linters:
             - paddock/internal/batch
             - paddock/internal/metrics
             - paddock/internal/names
+            - paddock/internal/periodic
             - paddock/internal/policy
             - paddock/internal/strictjson
             - paddock/internal/textfile

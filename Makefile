@@ -12,7 +12,7 @@ help: ## List the targets
 
 build: ## Build a4, api, worker and indexer into bin/
 	@scripts/install.sh go
-	go build -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
 demo: build ## Watch an agent trade, be refused and withdraw on a local chain
 	@scripts/install.sh stack

@@ -129,7 +129,7 @@ install_golangci_lint() {
 	done
 	say "Building golangci-lint $golangci_version into .tools (a few minutes, once)"
 	rm -f "$tools/bin/golangci-lint"
-	GOBIN=$tools/bin quietly go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version
+	CGO_ENABLED=0 GOBIN=$tools/bin quietly go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version
 }
 
 # A test whose tool is missing skips, and fails under CI, so failing to install one stops nothing here.

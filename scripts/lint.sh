@@ -4,6 +4,8 @@ set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 PATH=$PWD/.tools/bin:$PWD/node_modules/.bin:$PATH
 
+export CGO_ENABLED=0 # as in `make build`, so that nothing is compiled twice
+
 status=0
 check() {
 	echo "==> $*"

@@ -6,7 +6,7 @@ PATH=$PWD/.tools/bin:$PATH
 
 # Installing mostly waits on the network and compiling on the processor, so they overlap.
 scripts/install.sh go
-{ scripts/install.sh golangci-lint && go build -o bin/ ./cmd/...; } &
+{ scripts/install.sh golangci-lint && make --silent build; } &
 compiling=$!
 status=0
 scripts/install.sh stack npm test-tools || status=1
