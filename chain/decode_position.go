@@ -51,7 +51,7 @@ func (p *Program) positionFilters(accountType, ownerField string, wallet solana.
 		return nil, nil, false
 	}
 	offset, _, ok := layout.Offset(ownerField)
-	return layout, []Filter{{Bytes: layout.Discriminator}, {Offset: uint64(offset), Bytes: wallet[:]}}, ok //nolint:gosec // never negative
+	return layout, []Filter{{Bytes: layout.Discriminator}, {Offset: uint64(offset), Bytes: wallet[:]}}, ok
 }
 
 // decodePosition gives an account's IDL fields. Those of an obligation say little without its reserves.

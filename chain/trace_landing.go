@@ -181,7 +181,7 @@ func (t *Trace) restoreHeights(groups []innerJSON) {
 	}
 	if heights := t.loggedHeights(); len(heights) == len(calls) {
 		for i, call := range calls {
-			call.StackHeight = uint8(min(heights[i], maxStackHeight+1)) //nolint:gosec // bounded here
+			call.StackHeight = uint8(min(heights[i], maxStackHeight+1))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/gagliardetto/solana-go"
 
@@ -25,10 +26,10 @@ type simulationJSON struct {
 }
 
 type stateJSON struct {
-	Lamports   *uint64  `json:"lamports"`
-	Owner      *keyJSON `json:"owner"`
-	Data       []string `json:"data"`
-	Executable bool     `json:"executable"`
+	Lamports   *uint64   `json:"lamports"`
+	Owner      *keyJSON  `json:"owner"`
+	Data       []*string `json:"data"`
+	Executable bool      `json:"executable"`
 }
 
 // ParseSimulation reads the result ({context, value}) of simulating a transaction with inner instructions and with
@@ -96,12 +97,12 @@ func (s *stateJSON) account(key Key) (*Account, error) {
 	switch {
 	case key.After == 0 && (s == nil || (s.Lamports != nil && *s.Lamports == 0)):
 		return nil, nil
-	case s == nil || s.Lamports == nil || s.Owner == nil || len(s.Data) != 2 || s.Data[1] != "base64":
+	case s == nil || s.Lamports == nil || s.Owner == nil || len(s.Data) != 2 || slices.Contains(s.Data, nil) || *s.Data[1] != "base64":
 		return nil, errors.New("it lacks lamports, owner or base64 data")
 	case *s.Lamports != key.After:
 		return nil, errors.New("its lamports differ from postBalances")
 	}
-	data, err := base64.StdEncoding.DecodeString(s.Data[0])
+	data, err := base64.StdEncoding.DecodeString(*s.Data[0])
 	return &Account{Address: key.Address, Lamports: key.After, Owner: solana.PublicKey(*s.Owner), Data: data, Executable: s.Executable}, err
 }
 
@@ -130,5 +131,28 @@ func (t *Trace) checkTokenStates() error {
 			return incomplete("postTokenBalances does not match the state of %s", address)
 		}
 	}
+	for _, after := range t.TokensAfter {
+		if !slices.ContainsFunc(t.TokensBefore, func(b TokenBalance) bool { return b.Account == after.Account }) && !t.mayOpen(after) {
+			return incomplete("preTokenBalances lacks %s", after.Account)
+		}
+	}
 	return nil
+}
+
+// mayOpen reports whether a call could have initialised a token account.
+func (t *Trace) mayOpen(token TokenBalance) bool {
+	table := baseline.ByID(token.Program)
+	for call := range t.callsInOrder() {
+		if call.Program != token.Program || table == nil {
+			continue
+		}
+		if call.Unreadable != "" {
+			return true
+		}
+		row := table.Match(call.Data)
+		if row != nil && (row.Name == "batch" || strings.HasPrefix(row.Name, "initializeAccount")) && slices.Contains(call.Accounts, token.Account) {
+			return true
+		}
+	}
+	return false
 }

@@ -96,7 +96,7 @@ func (r *reader) take(n int) ([]byte, error) {
 // tag reads a discriminant or a length.
 func (r *reader) tag(width int) (int, error) {
 	raw, err := r.take(width)
-	return int(littleEndian(raw)), err //nolint:gosec // at most four bytes
+	return int(littleEndian(raw)), err
 }
 
 func (r *reader) flag(width int) (bool, error) {
@@ -265,4 +265,4 @@ func (t *Type) Integer(raw []byte) *big.Int {
 }
 
 // span is how many values an integer type has.
-func (t *Type) span() *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(8*t.Len)) } //nolint:gosec // at most 256
+func (t *Type) span() *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(8*t.Len)) }

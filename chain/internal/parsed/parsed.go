@@ -122,7 +122,7 @@ func (in *Instruction) data(row *baseline.Instruction, program solana.PublicKey)
 		if index < 0 {
 			return nil, false
 		}
-		data = binary.LittleEndian.AppendUint16(data, uint16(index)) //nolint:gosec // an index of a short list
+		data = binary.LittleEndian.AppendUint16(data, uint16(index))
 	}
 	return data, true
 }

@@ -1,0 +1,88 @@
+package holdings_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"paddock/internal/holdings"
+	"paddock/internal/localnet"
+	"paddock/internal/testenv"
+)
+
+// fleet makes sandboxes that hold 1 SOL each.
+func (w *world) fleet(size int) []uuid.UUID {
+	ids, wallets, accounts := make([]uuid.UUID, size), make([]string, size), map[solana.PublicKey]*localnet.Account{}
+	for i := range size {
+		wallet := newAddress()
+		ids[i], wallets[i], accounts[wallet] = uuid.New(), wallet.String(), &localnet.Account{Lamports: sol}
+	}
+	require.NoError(w, w.chain.SetAccounts(accounts))
+	w.exec(`INSERT INTO sandboxes (id, owner_address, name, wallet_address) SELECT id, 'owner', wallet, wallet FROM unnest($1::uuid[], $2::text[]) n (id, wallet)`, ids, wallets)
+	return ids
+}
+
+func (w *world) awaitCovered(sandboxes int, slot uint64) {
+	w.Helper()
+	testenv.Eventually(w.T, "the landings are covered", func() bool {
+		return w.count(`SELECT count(*) FROM holdings WHERE covered_slot >= $1`, slot) == sandboxes
+	})
+}
+
+func TestService_Run_CoalescesLandingsAcrossIndexers(t *testing.T) {
+	w := newWorld(t)
+	const busy, landings = 150, 20
+	ids := w.fleet(busy + 50)[:busy]
+	w.landed(solana.TokenProgramID, ids...)
+	w.run(w.service(holdings.Config{Interval: time.Hour}))
+	w.run(w.service(holdings.Config{Interval: time.Hour}))
+	w.awaitCovered(busy, 1)
+
+	var last uint64
+	for range landings - 1 {
+		require.NoError(t, w.chain.AdvanceSlots(1))
+		last = w.landed(solana.TokenProgramID, ids...)
+	}
+	w.exec(`UPDATE holdings SET next_at = now()`)
+	w.awaitCovered(busy, last)
+
+	require.Equal(t, 2*2*busy, w.node.Calls()["getTokenAccountsByOwner"], "two snapshots each, and none of the idle")
+	require.LessOrEqual(t, w.node.Calls()["getMultipleAccounts"], 8)
+}
+
+func TestService_Run_SkipsTokensThatCannotHaveChanged(t *testing.T) {
+	w := newWorld(t)
+	b := w.sandbox(sol)
+	service := w.service(holdings.Config{Interval: 20 * time.Millisecond, MaxAge: time.Hour})
+	w.run(service)
+	w.awaitCovered(1, w.landed(solana.SystemProgramID, b.id))
+
+	w.node.ResetCalls()
+	w.fund(b, sol)
+	w.awaitCovered(1, w.landed(solana.SystemProgramID, b.id))
+	require.Equal(t, 1, w.reads())
+
+	mint := w.give(b, localnet.MintOptions{Token2022: true}, 4)
+	w.awaitCovered(1, w.landed(solana.Token2022ProgramID, b.id))
+	points, err := service.Balances(t.Context(), b.id, time.Time{})
+	require.NoError(t, err)
+	require.Len(t, points, 3)
+	require.EqualValues(t, 2*sol, points[1].Sol)
+	require.EqualValues(t, 4, points[2].Tokens[mint.String()])
+}
+
+func TestService_Run_OutlastsAnOutage(t *testing.T) {
+	w := newWorld(t)
+	b := w.sandbox(sol)
+	slot := w.landed(solana.SystemProgramID, b.id)
+	restore := w.node.Before("getTokenAccountsByOwner", localnet.Always(localnet.HTTPStatus(503, "down")))
+	w.run(w.service(holdings.Config{Interval: 20 * time.Millisecond}))
+	testenv.Eventually(t, "a snapshot fails", func() bool { return w.count(`SELECT count(*) FROM holdings WHERE sol > 0`) == 1 })
+	require.Zero(t, w.count(`SELECT covered_slot FROM holdings`))
+
+	restore()
+	w.awaitCovered(1, slot)
+}

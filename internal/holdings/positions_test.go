@@ -1,0 +1,84 @@
+package holdings_test
+
+import (
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/stretchr/testify/require"
+
+	"paddock/chain"
+	"paddock/internal/localnet"
+	"paddock/internal/testenv"
+)
+
+// loadDump puts a mainnet account on the chain.
+func (w *world) loadDump(name string) (solana.PublicKey, *localnet.Account) {
+	address, account, err := localnet.ReadAccountFile(filepath.Join(testenv.Corpus(w.T), "accounts", name+".json"))
+	require.NoError(w, err)
+	if address.IsZero() {
+		address = newAddress() // its source gives none
+	}
+	require.NoError(w, w.chain.SetAccount(address, account))
+	return address, account
+}
+
+func TestService_Read_KaminoObligation(t *testing.T) {
+	w := newWorld(t)
+	address, obligation := w.loadDump("kamino_obligation_usdc")
+	reserve, _ := w.loadDump("kamino_reserve_usdc")
+	b, service := w.sandboxAt(solana.PublicKey(obligation.Data[64:96])), w.service(alwaysAged)
+	w.landed(obligation.Owner, b.id)
+
+	positions := w.read(service, b).Positions
+	require.Len(t, positions, 1)
+	require.Equal(t, []string{obligation.Owner.String(), address.String(), "Kamino Lending obligation", ""},
+		[]string{positions[0].Program, positions[0].Account, positions[0].Label, positions[0].Raw})
+	// Worked out apart from this code, from the fields that the makers' SDK decodes.
+	require.Equal(t, map[string]any{
+		"market": "7u3HeHxYDLhnCoErrtycNokbQYbWGzLs6JSDqGAv5PfF", "borrows": []any{},
+		"deposits": []any{map[string]any{
+			"reserve": reserve.String(), "mint": "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v",
+			"amount": "189566819142", "decimals": "6", "collateralAmount": "163105714338",
+		}},
+	}, positions[0].Decoded)
+
+	withRaw, err := service.Read(t.Context(), b.id, true)
+	require.NoError(t, err)
+	require.Equal(t, base64.StdEncoding.EncodeToString(obligation.Data), withRaw.Positions[0].Raw)
+
+	w.node.Before("getProgramAccounts", localnet.Always(localnet.Error(-32601, "Method not found")))
+	w.fund(b, sol)
+	refused := w.read(service, b)
+	require.EqualValues(t, sol, refused.Sol)
+	require.Equal(t, positions, refused.Positions)
+	require.Len(t, refused.Warnings, 1)
+	require.Contains(t, refused.Warnings[0], "Kamino Lending")
+}
+
+func TestService_Read_PositionThatAPolicyNames(t *testing.T) {
+	w := newWorld(t)
+	address, position := w.loadDump("meteora_dlmm_position")
+	description, err := os.ReadFile(filepath.Join(testenv.Corpus(t), "idls", "meteora_dlmm.json"))
+	require.NoError(t, err)
+	folder := filepath.Join(t.TempDir(), "meteora")
+	require.NoError(t, os.Mkdir(folder, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "idl.json"), description, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "policy.json"),
+		[]byte(`{"name": "Meteora DLMM", "positions": [{"account": "PositionV2", "ownerField": "owner", "label": "Liquidity"}]}`), 0o600))
+	w.registry, err = chain.LoadRegistry(filepath.Dir(folder))
+	require.NoError(t, err)
+
+	holder, other := w.sandboxAt(solana.PublicKey(position.Data[40:72])), w.sandbox(sol)
+	w.exec(`INSERT INTO rule_revisions SELECT id, 1, $1, '', '' FROM sandboxes`, `{"programs":[{"programId":"`+position.Owner.String()+`"}]}`)
+	w.exec(`UPDATE sandboxes SET rules_revision = 1`)
+
+	positions := w.read(w.service(neverAged), holder).Positions
+	require.Len(t, positions, 1)
+	require.Equal(t, []string{address.String(), "Liquidity"}, []string{positions[0].Account, positions[0].Label})
+	require.Equal(t, holder.wallet.String(), positions[0].Decoded["owner"])
+	require.Len(t, positions[0].Decoded["liquidityShares"], 70)
+	require.Empty(t, w.read(w.service(neverAged), other).Positions)
+}
