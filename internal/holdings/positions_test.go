@@ -58,16 +58,22 @@ func TestService_Read_KaminoObligation(t *testing.T) {
 	require.Contains(t, refused.Warnings[0], "Kamino Lending")
 }
 
+// retiredPositionIDL describes the start of the first kind of Meteora position, which today's IDL no longer has.
+const retiredPositionIDL = `{"address": "LBUZKhRxPF3XUpBCjp4YzTKgLccjZhTSDM9YuVaPwxo", "instructions": [], "accounts": [
+	{"name": "Position", "type": {"kind": "struct", "fields": [
+		{"name": "lb_pair", "type": "pubkey"}, {"name": "owner", "type": "pubkey"},
+		{"name": "liquidity_shares", "type": {"array": ["u64", 70]}}, {"name": "rewards_and_fees", "type": {"array": ["u128", 420]}},
+		{"name": "lower_bin_id", "type": "i32"}, {"name": "upper_bin_id", "type": "i32"}]}}]}`
+
 func TestService_Read_PositionThatAPolicyNames(t *testing.T) {
 	w := newWorld(t)
 	address, position := w.loadDump("meteora_dlmm_position")
-	description, err := os.ReadFile(filepath.Join(testenv.Corpus(t), "idls", "meteora_dlmm.json"))
-	require.NoError(t, err)
 	folder := filepath.Join(t.TempDir(), "meteora")
 	require.NoError(t, os.Mkdir(folder, 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(folder, "idl.json"), description, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "idl.json"), []byte(retiredPositionIDL), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "policy.json"),
-		[]byte(`{"name": "Meteora DLMM", "positions": [{"account": "PositionV2", "ownerField": "owner", "label": "Liquidity"}]}`), 0o600))
+		[]byte(`{"name": "Meteora DLMM", "positions": [{"account": "Position", "ownerField": "owner", "label": "Liquidity"}]}`), 0o600))
+	var err error
 	w.registry, err = chain.LoadRegistry(filepath.Dir(folder))
 	require.NoError(t, err)
 
@@ -80,5 +86,6 @@ func TestService_Read_PositionThatAPolicyNames(t *testing.T) {
 	require.Equal(t, []string{address.String(), "Liquidity"}, []string{positions[0].Account, positions[0].Label})
 	require.Equal(t, holder.wallet.String(), positions[0].Decoded["owner"])
 	require.Len(t, positions[0].Decoded["liquidityShares"], 70)
+	require.Equal(t, []any{"-2999", "-2931"}, []any{positions[0].Decoded["lowerBinId"], positions[0].Decoded["upperBinId"]})
 	require.Empty(t, w.read(w.service(neverAged), other).Positions)
 }
