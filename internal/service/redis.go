@@ -69,7 +69,11 @@ func parseRedisURL(address string) (*redisTarget, error) {
 	start := strings.LastIndex(rest[:end], "@") + 1
 	hosts := strings.Split(strings.ReplaceAll(rest[start:end], " ", ""), ",")
 	parsed, err := url.Parse(scheme + "://" + rest[:start] + hosts[0] + rest[end:])
-	if err != nil || scheme != "redis" && scheme != "rediss" || slices.Contains(hosts, "") || strings.Contains(parsed.Path+parsed.Fragment, "@") {
+	if err != nil || scheme != "redis" && scheme != "rediss" || slices.Contains(hosts, "") {
+		return nil, errRedisURL
+	}
+	// An @ further on means a password with a bare / or ?, which a later error would quote.
+	if start == 0 && strings.Contains(rest, "@") {
 		return nil, errRedisURL
 	}
 	query := parsed.Query()

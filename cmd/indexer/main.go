@@ -1,0 +1,60 @@
+// Indexer reads what lands, settles and decodes it, snapshots holdings and delivers webhooks.
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+
+	"paddock/internal/holdings"
+	"paddock/internal/indexer"
+	"paddock/internal/service"
+	"paddock/internal/webhooks"
+)
+
+type settings struct {
+	indexer  indexer.Config
+	holdings holdings.Config
+	webhooks webhooks.Config
+}
+
+func main() {
+	var s settings
+	command := service.Command(service.Spec{
+		Name:          "indexer",
+		Short:         "Follow the chain: settle and decode actions, snapshot holdings, deliver webhooks",
+		MetricsListen: "127.0.0.1:9103",
+		NeedsRPC:      true,
+		Flags:         s.bind,
+		Build:         s.build,
+	})
+	service.Main(command)
+}
+
+func (s *settings) bind(flags *pflag.FlagSet) {
+	flags.DurationVar(&s.indexer.ReadPatience, "read-patience", 10*time.Minute, "how long to ask for a finalized transaction before leaving it to backfill")
+	flags.DurationVar(&s.holdings.Retention, "balance-retention", holdings.DefaultRetention, "how long to keep balance history; 0 is for ever")
+	flags.DurationVar(&s.holdings.Interval, "snapshot-interval", holdings.DefaultInterval, "least time between two background snapshots of one sandbox")
+	service.BindPrivateWebhooks(flags, &s.webhooks.AllowPrivate)
+}
+
+func (s *settings) build(r *service.Runtime) (func(context.Context) error, error) {
+	s.holdings.Logger = r.Logger
+	if s.holdings.Retention == 0 {
+		s.holdings.Retention = -1
+	}
+	parts := []func(context.Context) error{
+		indexer.New(r.Deps(), s.indexer).Run,
+		holdings.New(r.Store, r.RPC, r.Registry, r.Metrics, s.holdings).Run,
+		webhooks.New(r.Deps(), s.webhooks).Run,
+	}
+	return func(ctx context.Context) error {
+		group, ctx := errgroup.WithContext(ctx)
+		for _, run := range parts {
+			group.Go(func() error { return run(ctx) })
+		}
+		return group.Wait()
+	}, nil
+}
