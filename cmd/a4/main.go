@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/internal/bench"
 	"paddock/internal/cli"
 	"paddock/internal/dev"
 	"paddock/internal/doctor"
@@ -28,5 +29,6 @@ func operatorCommands() []*cobra.Command {
 		dev.Command(),
 		dev.DemoCommand(),
 		doctor.Command(),
+		bench.Command(),
 	}
 }

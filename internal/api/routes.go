@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"paddock/internal/mcp"
 	"paddock/internal/strictjson"
 )
 
@@ -87,6 +88,7 @@ func (s *Server) mount() error {
 	apiHandler := s.receive(routes)
 	site := http.NewServeMux()
 	site.Handle("/v1/", apiHandler)
+	site.Handle("/mcp", mcp.Handler(apiHandler, s.deps.Redis))
 	site.Handle("/openapi.json", apiHandler)
 	site.Handle("/", apiHandler)
 	s.handler = s.withOrigin(site)
