@@ -11,7 +11,7 @@ import (
 )
 
 var historyColumns = []string{
-	"time", "sandbox", "id", "agent", "action", "status", "instructions", "solChange", "networkFeeSol", "outflowSol",
+	"time", "sandboxId", "sandboxName", "id", "agent", "action", "status", "instructions", "solChange", "networkFeeSol", "outflowSol",
 	"mint", "tokenChange", "signature", "slot", "finalized", "code", "error", "idempotencyKey",
 }
 
@@ -59,7 +59,7 @@ func csvRows(record *sandbox.Record) [][]string {
 			mint, tokenChange = token.Mint, csvNumber(token.Delta, token.Decimals)
 		}
 		rows = append(rows, []string{
-			record.CreatedAt.UTC().Format(time.RFC3339), cell(cmp.Or(record.SandboxName, record.SandboxID)), cell(record.ID), cell(record.Agent),
+			record.CreatedAt.UTC().Format(time.RFC3339), cell(record.SandboxID), cell(record.SandboxName), cell(record.ID), cell(record.Agent),
 			cell(record.Action), cell(string(record.Status)), cell(instructionNames(record.Instructions)), solChange, fee, outflow,
 			cell(mint), tokenChange, cell(record.Signature), slot, strconv.FormatBool(record.Finalized),
 			cell(string(record.Code)), cell(record.Error), cell(record.IdempotencyKey),

@@ -26,7 +26,7 @@ const (
 )
 
 // ErrFundingUnknown is a transfer that was sent and whose outcome could not be read.
-var ErrFundingUnknown = errors.New("the transfer may have landed; look up its signature before sending more, or use --to-balance")
+var ErrFundingUnknown = errors.New("the transfer may have landed, or may yet; look up its signature before sending more")
 
 // Funding is a transfer from the owner to one sandbox.
 type Funding struct {
