@@ -17,11 +17,7 @@ func (r *Registry) Outline(action *sandbox.Action) sandbox.Effects {
 		ref, name := sandbox.ProgramRef{ProgramID: clip(request.Program)}, clip(request.Instruction)
 		if program, ok := r.Lookup(request.Program); ok {
 			ref = sandbox.ProgramRef{ProgramID: program.ID.String(), Name: program.Name}
-			if t, ok := program.target(request.Instruction); ok {
-				name = t.name
-			} else if f, ok := program.function(request.Instruction); ok {
-				name = f.name
-			}
+			name = program.recordedName(name)
 		}
 		if !slices.Contains(effects.Programs, ref) {
 			effects.Programs = append(effects.Programs, ref)
@@ -43,4 +39,17 @@ func outlined(action *sandbox.Action) []sandbox.InstructionRequest {
 		return []sandbox.InstructionRequest{{Program: "Token", Instruction: "transferChecked"}}
 	}
 	return action.Args.Instructions
+}
+
+// recordedName spells a name as the record of a landing would.
+func (p *Program) recordedName(name string) string {
+	if t, ok := p.target(name); ok && t.recipe != nil {
+		return t.recipe.Instruction.Name
+	} else if ok {
+		return t.name
+	}
+	if f, ok := p.function(name); ok {
+		return f.name
+	}
+	return name
 }

@@ -158,7 +158,9 @@ func (c *call) add(program solana.PublicKey, name string, given accounts, number
 
 // addWith adds a step, its first arguments being the numbers.
 func (c *call) addWith(s *step, numbers ...uint64) error {
-	s.args = make(map[string]json.RawMessage, len(numbers))
+	if s.args == nil {
+		s.args = make(map[string]json.RawMessage, len(numbers))
+	}
 	for i, field := range s.recipe.Instruction.Fields[:min(len(numbers), len(s.recipe.Instruction.Fields))] {
 		s.args[field.Name] = number(numbers[i])
 	}

@@ -2,11 +2,8 @@ package chain
 
 import (
 	"cmp"
-	"context"
-	"math"
-	"math/big"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/gagliardetto/solana-go"
 
@@ -16,11 +13,8 @@ import (
 )
 
 const (
-	kaminoDeposit  = "depositReserveLiquidityAndObligationCollateralV2"
-	kaminoWithdraw = "withdrawObligationCollateralAndRedeemReserveCollateralV2"
-	reserveFor     = 5 * time.Minute
-	// Kamino keeps fractions with this many binary places.
-	fractionBits = 60
+	kaminoDeposit  = "depositReserveLiquidityAndObligationCollateral"
+	kaminoWithdraw = "withdrawObligationCollateralAndRedeemReserveCollateral"
 )
 
 var (
@@ -33,10 +27,12 @@ var (
 	}
 	kaminoFunctions = []function{{
 		name: "deposit", summary: "Lend a token or SOL, with set-up and refreshes. A preview shows the rent locked.",
-		input: lendingHelp, example: `{"mint":"<mint>","amount":"1000000"}`, forms: []string{kaminoDeposit}, add: (*call).deposit,
+		input: lendingHelp, example: `{"mint":"<mint>","amount":"1000000"}`,
+		forms: []string{kaminoDeposit + "V2", kaminoDeposit}, add: (*call).deposit,
 	}, {
 		name: "withdraw", summary: "Take a deposit back into the sandbox.",
-		input: lendingHelp, example: `{"mint":"<mint>","amount":"all"}`, forms: []string{kaminoWithdraw}, add: (*call).withdraw,
+		input: lendingHelp, example: `{"mint":"<mint>","amount":"all"}`,
+		forms: []string{kaminoWithdraw + "V2", kaminoWithdraw}, add: (*call).withdraw,
 	}}
 )
 
@@ -69,7 +65,7 @@ func (c *call) deposit() error {
 		}
 	}
 	return c.withWrappedSOL(l.mint, amount, func() error {
-		return worst(c.addObligation(l), c.addRefreshes(l), c.add(kaminoProgram, kaminoDeposit, accounts{"reserve": l.reserve}, amount))
+		return worst(c.addObligation(l), c.addRefreshes(l), c.addLoan(l, amount))
 	})
 }
 
@@ -83,13 +79,13 @@ func (c *call) withdraw() error {
 		return err
 	}
 	return c.withWrappedSOL(l.mint, 0, func() error {
-		return worst(c.addRefreshes(l), c.add(kaminoProgram, kaminoWithdraw, accounts{"reserve": l.reserve}, collateral))
+		return worst(c.addRefreshes(l), c.addLoan(l, collateral))
 	})
 }
 
 // openLoan reads the input and the reserve. findReserve serves an input that gives only the mint.
 func (c *call) openLoan(findReserve func(*loan) error) (*loan, error) {
-	if err := c.screen(kaminoProgram, c.function.forms[0]); err != nil {
+	if _, err := c.step(kaminoProgram, nil, c.function.forms...); err != nil {
 		return nil, err
 	}
 	l, err := c.readLoanInput()
@@ -155,55 +151,6 @@ func (c *call) readObligation(l *loan) error {
 	return nil
 }
 
-// reserveInMarket finds the market's one open reserve of the mint that has no fixed term.
-func (c *call) reserveInMarket(l *loan) error {
-	key := [2]solana.PublicKey{l.market, l.mint}
-	var ok bool
-	if l.reserve, ok = cached(c.plan, c.reserves, key); ok {
-		return nil
-	}
-	layout, _ := c.program.idl.AccountType("Reserve")
-	found, err := c.find(key, func(ctx context.Context) ([]*Account, error) {
-		marketAt, _, _ := layout.Offset("lendingMarket")
-		mintAt, _, _ := layout.Offset("liquidity.mintPubkey")
-		found, _, err := c.reader.ProgramAccounts(ctx, c.MinSlot, kaminoProgram, Filter{Bytes: layout.Discriminator},
-			Filter{Offset: uint64(marketAt), Bytes: l.market[:]}, Filter{Offset: uint64(mintAt), Bytes: l.mint[:]}) //nolint:gosec // Offsets are not negative.
-		return found, err
-	})
-	if err != nil {
-		return err
-	}
-	var open []solana.PublicKey
-	for _, account := range found {
-		r := fill.Record{Layout: layout, Data: account.Data}
-		if r.Uint("config.status")|r.Uint("config.debtTermSeconds")|r.Uint("config.debtMaturityTimestamp") == 0 {
-			open = append(open, account.Address)
-		}
-	}
-	if len(open) != 1 {
-		return invalid("The market %s has %d open reserves for %s.", l.market, len(open), l.mint).
-			WithHint("Give input.reserve: find accounts of type Reserve by liquidity.mintPubkey.")
-	}
-	l.reserve = open[0]
-	c.reserves.Add(key, expiring[solana.PublicKey]{l.reserve, c.now().Add(reserveFor)})
-	return nil
-}
-
-// reserveDepositedIn finds the reserve of the mint among the sandbox's deposits.
-func (c *call) reserveDepositedIn(l *loan) error {
-	failure := c.readObligation(l)
-	for _, deposit := range l.deposits {
-		reserve, err := c.recordOf(kaminoProgram, "Reserve", deposit.Address("depositReserve"))
-		if failure = worst(failure, err); err == nil && l.reserve.IsZero() && reserve.Address("liquidity.mintPubkey") == l.mint {
-			l.reserve = deposit.Address("depositReserve")
-		}
-	}
-	if failure == nil && l.reserve.IsZero() {
-		return holdsTooLittle(l.mint, 0)
-	}
-	return failure
-}
-
 // addObligation opens what a first deposit needs. A withdrawal of everything closes the obligation again.
 func (c *call) addObligation(l *loan) error {
 	if l.opened {
@@ -245,40 +192,16 @@ func (c *call) addRefreshes(l *loan) (err error) {
 		c.add(kaminoProgram, "refreshObligation", accounts{"lendingMarket": l.market, "obligation": l.obligation}))
 }
 
-// collateralToRedeem turns the amount into the reserve's collateral units, rounding up, at the rate of its last refresh.
-// Interest since then can only add to what is paid.
-func (l *loan) collateralToRedeem() (uint64, error) {
-	deposited := new(big.Int)
-	for _, deposit := range l.deposits {
-		if deposit.Address("depositReserve") == l.reserve {
-			deposited = deposit.Integer("depositedAmount")
-		}
+// addLoan adds the deposit or the withdrawal itself. The older forms need the reserve's farm refreshed on both sides.
+func (c *call) addLoan(l *loan, amount uint64) error {
+	reserve := accounts{"reserve": l.reserve}
+	s, err := c.step(kaminoProgram, reserve, c.function.forms...)
+	if err != nil {
+		return err
 	}
-	liquidity, issued := l.liquidity(), new(big.Int).Lsh(l.state.Integer("collateral.mintTotalSupply"), fractionBits)
-	if deposited.Sign() == 0 || liquidity.Sign() <= 0 || issued.Sign() == 0 {
-		return 0, holdsTooLittle(l.mint, 0)
+	if strings.HasSuffix(s.name(), "V2") || l.state.Address("farmCollateral").IsZero() {
+		return c.addWith(s, amount)
 	}
-	collateral, rest := new(big.Int).SetUint64(uint64(l.amount.Amount)), new(big.Int)
-	if collateral.QuoRem(collateral.Mul(collateral, issued), liquidity, rest); rest.Sign() > 0 {
-		collateral.Add(collateral, big.NewInt(1))
-	}
-	// A deposit rounds down, so asking for the same amount back comes to a unit or two more than is there.
-	const rounding = 2
-	switch over := new(big.Int).Sub(collateral, deposited); {
-	case over.Cmp(big.NewInt(rounding)) > 0:
-		return 0, holdsTooLittle(l.mint, deposited.Quo(deposited.Mul(deposited, liquidity), issued).Uint64())
-	case l.amount.All || over.Sign() >= 0:
-		return math.MaxUint64, nil
-	}
-	return collateral.Uint64(), nil
-}
-
-// liquidity is all that the reserve owes its depositors, as a fraction.
-func (l *loan) liquidity() *big.Int {
-	total := new(big.Int).Lsh(l.state.Integer("liquidity.totalAvailableAmount"), fractionBits)
-	total.Add(total, l.state.Integer("liquidity.borrowedAmountSf"))
-	for _, fees := range []string{"accumulatedProtocolFeesSf", "accumulatedReferrerFeesSf", "pendingReferrerFeesSf"} {
-		total.Sub(total, l.state.Integer("liquidity."+fees))
-	}
-	return total
+	const refresh = "refreshObligationFarmsForReserve"
+	return worst(c.add(kaminoProgram, refresh, reserve), c.addWith(s, amount), c.add(kaminoProgram, refresh, reserve))
 }

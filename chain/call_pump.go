@@ -2,6 +2,7 @@ package chain
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 
 	"github.com/gagliardetto/solana-go"
@@ -90,6 +91,10 @@ func (c *call) buy() error {
 	}
 	if tokens == 0 {
 		return invalid("%d buys none of this coin.", spend).WithHint("Spend more.")
+	}
+	if _, tracks := t.step.recipe.Instruction.TypeOf("trackVolume"); tracks {
+		// As the makers' client does, so that the sandbox earns what the program pays for volume.
+		t.step.args = map[string]json.RawMessage{"trackVolume": json.RawMessage("true")}
 	}
 	if strings.Contains(t.step.name(), "Exact") {
 		return c.addTrade(t, spend, spend, max(pump.Lower(tokens, t.slippage), 1))

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain"
+	"paddock/chain/rpc"
 	"paddock/sandbox"
 )
 
@@ -57,6 +59,11 @@ func (r *Reader) search(ctx context.Context, program *chain.Program, filters []c
 	}
 	defer r.searches.Release(1)
 	accounts, slot, err := r.chain.ProgramAccounts(ctx, 0, program.ID, filters...)
+	// A reply past the client's size limit is malformed to it, and would be again on a retry.
+	if errors.Is(err, rpc.ErrMalformed) || errors.Is(err, rpc.ErrRejected) || errors.Is(err, rpc.ErrUnsupported) {
+		return nil, 0, sandbox.Refuse(sandbox.CodeRequestInvalid, "The node does not answer this search: %v.", err).
+			WithHint("Match a field that few accounts share, or derive the address and read it.")
+	}
 	if err != nil {
 		return nil, 0, fmt.Errorf("search the accounts of %s: %w", program.Name, err)
 	}
