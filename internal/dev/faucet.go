@@ -13,6 +13,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/rpc"
+	"paddock/internal/service"
 )
 
 const airdropTimeout = time.Minute
@@ -21,7 +22,7 @@ const airdropTimeout = time.Minute
 func (s *Stack) TopUp(ctx context.Context, address solana.PublicKey, lamports uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, airdropTimeout)
 	defer cancel()
-	urls := strings.Split(s.RPCURL, ",")
+	urls := service.List(s.RPCURL)
 	node, err := rpc.New(rpc.Config{URLs: urls})
 	if err != nil {
 		return err
@@ -41,7 +42,7 @@ func (s *Stack) TopUp(ctx context.Context, address solana.PublicKey, lamports ui
 			return nil
 		}
 		if !asked {
-			if err := requestAirdrop(ctx, strings.TrimSpace(urls[0]), address, lamports-balance); err != nil {
+			if err := requestAirdrop(ctx, urls[0], address, lamports-balance); err != nil {
 				return fmt.Errorf("requestAirdrop: %w", err)
 			}
 		}

@@ -84,5 +84,8 @@ func parseProgram(text string) (localnet.Program, error) {
 	if err != nil {
 		return localnet.Program{}, fmt.Errorf("--program: %q is not an address", id)
 	}
+	if _, err := os.Stat(file); err != nil {
+		return localnet.Program{}, fmt.Errorf("--program: %w", err)
+	}
 	return localnet.Program{ID: address, File: file}, nil
 }

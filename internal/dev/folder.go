@@ -22,6 +22,12 @@ const (
 const (
 	ownerLockFile    = "dev.lock"
 	childrenLockFile = "children.lock"
+	masterKeyFile    = "master.key"
+	ownerFile        = "owner.json"
+	demoFile         = "demo.json"
+	chainFolder      = "chain"
+	postgresFolder   = "postgres"
+	redisFolder      = "redis"
 	logsFolder       = "logs"
 
 	leftoverTimeout = 30 * time.Second
@@ -36,10 +42,10 @@ type folder struct {
 }
 
 func openFolder(ctx context.Context, dir string) (*folder, error) {
-	if err := makeFolder(dir); err != nil {
-		return nil, fmt.Errorf("make the stack's folder: %w", err)
-	}
 	f := &folder{dir: dir}
+	if err := f.prepare(); err != nil {
+		return nil, fmt.Errorf("use the folder %s: %w", dir, err)
+	}
 	var err error
 	if f.owner, err = lock(f.path(ownerLockFile)); errors.Is(err, syscall.EWOULDBLOCK) {
 		pid, _ := os.ReadFile(f.path(ownerLockFile))
@@ -60,15 +66,32 @@ func openFolder(ctx context.Context, dir string) (*folder, error) {
 	return f, nil
 }
 
-// makeFolder keeps a new folder's keys out of git. One with other files in it is the user's, and left as it is.
-func makeFolder(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+// prepare keeps a new folder's keys out of git, and a user's own files from being overwritten.
+func (f *folder) prepare() error {
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
 	}
-	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
+	entries, err := os.ReadDir(f.dir)
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
+	if len(entries) == 0 {
+		return os.WriteFile(f.path(".gitignore"), []byte("*\n"), 0o600)
+	}
+	if f.has(ownerLockFile) {
+		return nil
+	}
+	for _, name := range []string{InfoFile, EnvFile, demoFile, chainFolder, postgresFolder, redisFolder} {
+		if f.has(name) {
+			return fmt.Errorf("it has a %q that a4 dev did not make: choose another --dir", name)
+		}
+	}
+	return nil
+}
+
+func (f *folder) has(name string) bool {
+	_, err := os.Lstat(f.path(name))
+	return err == nil
 }
 
 func (f *folder) awaitLeftovers(ctx context.Context) (err error) {

@@ -30,7 +30,6 @@ const (
 }`
 
 	demoAgent   = "demo-agent"
-	demoFile    = "demo.json"
 	seedTimeout = 3 * time.Minute
 )
 

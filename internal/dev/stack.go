@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
@@ -106,16 +105,15 @@ func (s *Stack) checkMachine(context.Context) error {
 }
 
 func (s *Stack) loadKeys(context.Context) error {
-	s.MasterKeyFile = s.folder.path("master.key")
-	if _, err := os.Stat(s.MasterKeyFile); errors.Is(err, os.ErrNotExist) {
+	s.MasterKeyFile = s.folder.path(masterKeyFile)
+	if !s.folder.has(masterKeyFile) {
 		if err := keys.Generate(s.MasterKeyFile); err != nil {
 			return err
 		}
 	}
 
-	const ownerFile = "owner.json"
 	s.OwnerKeypair = s.folder.path(ownerFile)
-	if _, err := os.Stat(s.OwnerKeypair); errors.Is(err, os.ErrNotExist) {
+	if !s.folder.has(ownerFile) {
 		// As an array, unlike a slice, it is written as the list of numbers that the Solana CLI reads.
 		if err := s.folder.writeJSON(ownerFile, [64]byte(solana.NewWallet().PrivateKey)); err != nil {
 			return err
@@ -127,66 +125,6 @@ func (s *Stack) loadKeys(context.Context) error {
 	}
 	s.OwnerAddress = s.OwnerKey.PublicKey().String()
 	return nil
-}
-
-func (s *Stack) startBackends(ctx context.Context) error {
-	var group errgroup.Group
-	for _, start := range []func(context.Context) error{s.startPostgres, s.startRedis, s.startChain} {
-		group.Go(func() error { return start(ctx) })
-	}
-	return group.Wait()
-}
-
-func (s *Stack) startPostgres(ctx context.Context) (err error) {
-	s.Postgres, err = postgres.Start(ctx, postgres.Config{
-		Dir:         s.folder.path("postgres"),
-		Port:        s.config.preferredPort(offsetPostgres),
-		LogFile:     s.folder.logFile("postgres"),
-		Supervision: s.supervision(),
-	})
-	if err == nil {
-		s.DatabaseURL = s.Postgres.URL(postgres.DefaultDatabase)
-	}
-	return err
-}
-
-func (s *Stack) startRedis(ctx context.Context) (err error) {
-	if s.RedisURL = s.config.RedisURL; s.RedisURL != "" {
-		return nil
-	}
-	s.Redis, err = redis.Start(ctx, redis.Config{
-		Dir:         s.folder.path("redis"),
-		Port:        s.config.preferredPort(offsetRedis),
-		LogFile:     s.folder.logFile("redis"),
-		Supervision: s.supervision(),
-	})
-	if err == nil {
-		s.RedisURL = s.Redis.URL()
-	}
-	return err
-}
-
-func (s *Stack) startChain(ctx context.Context) error {
-	if s.RPCURL = s.config.RPCURL; s.RPCURL != "" {
-		return nil
-	}
-	port, err := process.PortOrFree(s.config.preferredPort(offsetChain))
-	if err != nil {
-		return err
-	}
-	config := s.config.Chain
-	config.Dir, config.Listen, config.Log = s.folder.path("chain"), process.Loopback(port), s.config.Log
-
-	s.Chain, err = localnet.Start(ctx, config)
-	if errors.Is(err, localnet.ErrNoCargo) {
-		s.logf("There is no coin to trade: Pump.fun's programs come from its makers' crate, and cargo is not installed (https://rustup.rs). All else works.")
-		config.Pump = false
-		s.Chain, err = localnet.Start(ctx, config)
-	}
-	if err == nil {
-		s.RPCURL = s.Chain.URL()
-	}
-	return err
 }
 
 func (s *Stack) startServices(ctx context.Context) error {

@@ -2,6 +2,7 @@ package process
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -27,6 +28,7 @@ done
 type child struct {
 	pid     int
 	started time.Time
+	logFrom int64 // where its output starts in the log file
 	done    chan struct{}
 	err     error // set before done closes
 }
@@ -37,6 +39,10 @@ func startChild(spec Spec) (*child, error) {
 		return nil, err
 	}
 	defer log.Close()
+	logFrom, err := log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
 
 	cmd := spec.Command()
 	cmd.Stdout, cmd.Stderr = log, log
@@ -55,7 +61,7 @@ func startChild(spec Spec) (*child, error) {
 		return nil, fmt.Errorf("start its watchdog: %w", err)
 	}
 
-	c := &child{pid: cmd.Process.Pid, started: time.Now(), done: make(chan struct{})}
+	c := &child{pid: cmd.Process.Pid, started: time.Now(), logFrom: logFrom, done: make(chan struct{})}
 	go func() {
 		c.err = cmd.Wait()
 		release()

@@ -85,7 +85,7 @@ func (p *Process) Start(ctx context.Context) error {
 	}
 	if err := p.awaitReady(ctx, c); err != nil {
 		p.Kill()
-		return fmt.Errorf("start %s: %w%s", p.spec.Name, err, p.logTail())
+		return fmt.Errorf("start %s: %w%s", p.spec.Name, err, p.logTail(c))
 	}
 	if fresh && p.spec.Respawn {
 		go p.respawn(c)
@@ -97,7 +97,7 @@ func (p *Process) Start(ctx context.Context) error {
 func (p *Process) Stop() error {
 	if c := p.detach(); c != nil {
 		if err := c.stop(p.spec.StopSignal, stopGrace); err != nil {
-			return fmt.Errorf("stop %s: %w%s", p.spec.Name, err, p.logTail())
+			return fmt.Errorf("stop %s: %w%s", p.spec.Name, err, p.logTail(c))
 		}
 	}
 	return nil
@@ -222,9 +222,9 @@ func exitReason(c *child) error {
 	return fmt.Errorf("it ended (%w)", c.err)
 }
 
-func (p *Process) logTail() string {
+func (p *Process) logTail(c *child) string {
 	log, _ := os.ReadFile(p.spec.LogFile)
-	text := strings.TrimSpace(string(log))
+	text := strings.TrimSpace(string(log[min(c.logFrom, int64(len(log))):]))
 	if text == "" {
 		return ""
 	}

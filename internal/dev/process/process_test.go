@@ -116,9 +116,11 @@ func TestProcess_Start_EarlyExitQuotesTheLog(t *testing.T) {
 	t.Parallel()
 	spec := shell(t.TempDir(), "echo A4_LISTEN is not an address; exit 3")
 	spec.Ready = func(context.Context, int) error { return errors.New("not yet") }
+	require.NoError(t, os.WriteFile(spec.LogFile, []byte("an earlier run\n"), 0o600))
 
 	err := process.New(spec).Start(t.Context())
 
 	require.ErrorContains(t, err, "exit status 3")
+	require.NotContains(t, err.Error(), "an earlier run")
 	require.ErrorContains(t, err, "A4_LISTEN is not an address")
 }
