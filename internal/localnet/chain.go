@@ -192,7 +192,7 @@ func (c *Chain) Close() (err error) {
 func (c *Chain) BridgePID() int { return c.runtime.PID() }
 
 // Faucet is the wallet that pays for airdrops and set-up.
-func (c *Chain) Faucet() solana.PublicKey { return c.faucet.PublicKey() }
+func (c *Chain) Faucet() solana.PublicKey { return solana.PublicKey(c.faucet[ed25519.SeedSize:]) }
 
 // GenesisHash identifies the chain. It is random, and kept in the Dir.
 func (c *Chain) GenesisHash() solana.Hash {

@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"github.com/gagliardetto/solana-go"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"paddock/internal/textfile"
 )
 
 func (c *Chain) loadFiles() error {
@@ -40,7 +40,7 @@ func (c *Chain) loadFiles() error {
 
 // ReadAccountFile reads what `solana account --output json` prints. The address is zero if the file names none.
 func ReadAccountFile(path string) (solana.PublicKey, *Account, error) {
-	content, err := os.ReadFile(path)
+	content, err := textfile.Read(path)
 	if err != nil {
 		return solana.PublicKey{}, nil, fmt.Errorf("read an account file: %w", err)
 	}
@@ -52,10 +52,6 @@ func ReadAccountFile(path string) (solana.PublicKey, *Account, error) {
 }
 
 func decodeAccountFile(content []byte) (address solana.PublicKey, _ *Account, _ error) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	if err != nil {
-		return address, nil, err
-	}
 	var file struct {
 		Pubkey  *solana.PublicKey
 		Account struct {

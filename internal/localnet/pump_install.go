@@ -19,7 +19,7 @@ import (
 const pumpCrate, pumpCrateVersion = "pump-rust-client", "0.5.0"
 
 // ErrNoCargo says that Pump.fun's programs are not cached, and cannot be fetched because cargo is not installed.
-var ErrNoCargo = errors.New("fetching Pump.fun's programs needs cargo, which is not on the PATH")
+var ErrNoCargo = errors.New("fetching Pump.fun's programs needs cargo 1.82 or newer on the PATH")
 
 // The programs that Config.Pump deploys.
 var (
@@ -86,17 +86,17 @@ func fetchPump(ctx context.Context, dir string, log io.Writer) error {
 	if user, err := os.UserHomeDir(); home == "" && err == nil {
 		home = filepath.Join(user, ".cargo")
 	}
-	cargo, err := exec.LookPath("cargo")
-	if err != nil {
+	// This fails too for a cargo that is older than the command, and for rustup without a toolchain.
+	if exec.CommandContext(ctx, "cargo", "info", "--help").Run() != nil && ctx.Err() == nil {
 		return ErrNoCargo
 	}
 	_, _ = fmt.Fprintf(log, "Fetching Pump.fun's programs, the crate %s %s, with cargo into %s\n", pumpCrate, pumpCrateVersion, filepath.Dir(dir))
-	info := exec.CommandContext(ctx, cargo, "info", pumpCrate+"@"+pumpCrateVersion)
+	info := exec.CommandContext(ctx, "cargo", "info", pumpCrate+"@"+pumpCrateVersion)
 	info.Dir = dir
 	out, fetchErr := info.CombinedOutput()
 	unpacked, err := filepath.Glob(filepath.Join(home, "registry", "src", "*", pumpCrate+"-"+pumpCrateVersion, "artifacts"))
 	if len(unpacked) == 0 {
-		return errors.Join(fmt.Errorf("fetch %s with `cargo info` (cargo 1.82 or newer): it is not under %s\n%s", pumpCrate, home, out), fetchErr, err)
+		return errors.Join(fmt.Errorf("fetch %s with `cargo info`: it is not under %s\n%s", pumpCrate, home, out), fetchErr, err)
 	}
 	for _, artifact := range pumpArtifacts {
 		elf, err := readPinned(filepath.Join(unpacked[0], artifact.file), artifact.sha256)

@@ -66,6 +66,9 @@ func (c *Chain) SetAccount(address solana.PublicKey, account *Account) error {
 func (c *Chain) SetAccounts(accounts map[solana.PublicKey]*Account) error {
 	p := plan{setup: true}
 	for address, account := range accounts {
+		if current := c.stored(address); current != nil && current.Owner == sysvarOwner && (account.Balance() == 0 || len(account.Data) != len(current.Data)) {
+			return fmt.Errorf("set account %s: a sysvar must keep its %d bytes", address, len(current.Data))
+		}
 		p.writes = append(p.writes, wire.Write{Address: address, Account: copyAccount(account)})
 	}
 	c.turn.Lock()
@@ -163,7 +166,7 @@ func sign(instructions []solana.Instruction, blockhash solana.Hash, signers []so
 	}
 	_, err = tx.Sign(func(key solana.PublicKey) *solana.PrivateKey {
 		for i := range signers {
-			if signers[i].PublicKey() == key {
+			if bytes.HasSuffix(signers[i], key[:]) { // a private key ends with its public key, which is slow to derive
 				return &signers[i]
 			}
 		}
