@@ -44,6 +44,7 @@ func (a *app) rootCommand(extra ...*cobra.Command) *cobra.Command {
 	root := group("a4", "Sandbox wallets for agents on Solana",
 		a.sandboxCommand(),
 		a.ownerCommand(),
+		a.inspectCommand(),
 		a.mcpCommand(),
 	)
 	for _, cmd := range extra {

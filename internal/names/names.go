@@ -9,6 +9,9 @@ import (
 // Fold gives the form in which names are compared: lower case, without spaces, "_", "-" or ".".
 func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' {
+			return r
+		}
 		if isSeparator(r) {
 			return -1
 		}

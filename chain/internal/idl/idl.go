@@ -7,6 +7,7 @@ package idl
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/gagliardetto/solana-go"
 
@@ -43,6 +44,8 @@ type Instruction struct {
 	Layout
 	// Accounts are in call order, with groups flattened.
 	Accounts []Account
+
+	accountsByName map[string]int
 }
 
 // Account is one account of an instruction.
@@ -124,16 +127,24 @@ func match[T interface{ discriminator() []byte }](candidates []T, data []byte) (
 
 // AccountIndex gives the position of the first account with a name, however spelled, with or without its group.
 func (i *Instruction) AccountIndex(name string) (int, bool) {
-	folded, inGroup := names.Fold(name), -1
-	for index, account := range i.Accounts {
-		if names.Fold(account.Group+account.Name) == folded {
-			return index, true
-		}
-		if inGroup < 0 && account.Group != "" && names.Fold(account.Name) == folded {
-			inGroup = index
+	index, ok := i.accountsByName[names.Fold(name)]
+	if !ok {
+		return -1, false
+	}
+	return index, true
+}
+
+// indexAccounts lets a whole name win over a name within a group, and an earlier account over a later.
+func (i *Instruction) indexAccounts() {
+	i.accountsByName = make(map[string]int, len(i.Accounts))
+	for index, account := range slices.Backward(i.Accounts) {
+		if account.Group != "" {
+			i.accountsByName[names.Fold(account.Name)] = index
 		}
 	}
-	return inGroup, inGroup >= 0
+	for index, account := range slices.Backward(i.Accounts) {
+		i.accountsByName[names.Fold(account.Group+account.Name)] = index
+	}
 }
 
 // Kind is the shape of a Type.

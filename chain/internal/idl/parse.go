@@ -106,6 +106,7 @@ func (r *resolver) instructions(doc *document, into *IDL) error {
 		if err != nil {
 			return fmt.Errorf("instruction %.60q: %w", entry.Name, err)
 		}
+		instruction.indexAccounts()
 		// Rules allow instructions by name and the guard matches them by discriminator, so neither may be ambiguous.
 		folded := names.Fold(entry.Name)
 		if _, taken := into.instructionsByName[folded]; taken || folded == "" {
