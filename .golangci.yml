@@ -73,6 +73,9 @@ linters:
           list-mode: lax
           allow: *leaves
           deny: [*internal, *jobs, *store]
+    errcheck:
+      exclude-functions:
+        - (*paddock/internal/teststack.Sandbox).Refused # it has checked the refusal that it returns
     gosec:
       excludes:
         - G101 # takes every name with "token" in it for a credential
@@ -102,6 +105,10 @@ linters:
       - path: (^|/)(internal|e2e|cmd)/
         linters: [revive]
         text: "^exported: exported .* should have comment"
+      # A comment may follow the name with a comma.
+      - linters: [revive]
+        text: "should be of the form"
+        source: '^\s*// [A-Z]\w*, '
 
 formatters:
   enable: [gofmt, goimports]
