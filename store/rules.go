@@ -18,12 +18,13 @@ var ErrNotNextRevision = errors.New("not the next revision")
 func (s *Store) AddRules(ctx context.Context, sandboxID uuid.UUID, signed sandbox.SignedRules) (sandbox.SignedRules, error) {
 	err := s.pool.QueryRow(ctx, `
 		WITH s AS (
-			UPDATE sandboxes SET rules_revision = $2 WHERE id = $1 AND rules_revision = $2 - 1 RETURNING id, owner_address
+			UPDATE sandboxes SET rules_revision = rules_revision + 1 WHERE id = $1 AND rules_revision + 1 = $2::bigint
+			RETURNING id, owner_address, rules_revision
 		), logged AS (
 			INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
-			SELECT owner_address, id, owner_address, 'rules.sign', 'revision ' || $2::integer FROM s
+			SELECT owner_address, id, owner_address, 'rules.sign', 'revision ' || rules_revision FROM s
 		)
-		INSERT INTO rule_revisions (sandbox_id, revision, document, message, signature) SELECT id, $2, $3, $4, $5 FROM s
+		INSERT INTO rule_revisions (sandbox_id, revision, document, message, signature) SELECT id, rules_revision, $3, $4, $5 FROM s
 		RETURNING signed_at`, sandboxID, signed.Revision, signed.Document, signed.Message, signed.Signature).Scan(&signed.SignedAt)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return signed, ErrNotNextRevision

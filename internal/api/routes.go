@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -17,6 +18,9 @@ import (
 
 const (
 	contentTypeJSON = "application/json"
+
+	// answerTimeout turns a database or node that hangs into a refusal.
+	answerTimeout = 30 * time.Second
 
 	agentSandboxPath = "/v1/sandboxes/{sandbox}"
 	ownerSandboxPath = "/v1/owner/sandboxes/{sandbox}"
@@ -46,6 +50,8 @@ type route struct {
 	events map[string]reflect.Type
 	// lapsed lets in an agent whose grant has ended, so that what it tries is recorded.
 	lapsed bool
+	// waits marks a route whose caller says how long it may take.
+	waits bool
 }
 
 // none is the input of a route that takes nothing, and the output of one that answers 204.
@@ -111,12 +117,12 @@ func (s *Server) sandboxRoutes(who audience, path, idPrefix string) {
 	handle(s, on("GET", "/holdings", "get-holdings", "Read SOL, tokens and positions"), s.readHoldings)
 	handle(s, on("GET", "/balances", "get-balances", "Read the balance over time"), s.balances)
 	handle(s, on("GET", "/actions", "get-history", "Read history, or find an action by its idempotency key"), s.sandboxHistory)
-	handle(s, on("GET", "/actions/{id}", "get-action", "Read one action"), s.action)
+	handle(s, on("GET", "/actions/{id}", "get-action", "Read one action").waiting(), s.action)
 
 	preview := on("POST", "/previews", "preview", "Try an action without signing or recording it")
 	preview.rawBody = actionType
 	handle(s, preview, s.preview)
-	act := on("POST", "/actions", "act", "Run an action")
+	act := on("POST", "/actions", "act", "Run an action").waiting()
 	act.rawBody, act.mayAccept, act.lapsed = actionType, true, true
 	register(s, act, s.act)
 
@@ -139,6 +145,11 @@ func forOwner(pattern, id, summary string) route {
 
 func (r route) answering(status int) route {
 	r.status = status
+	return r
+}
+
+func (r route) waiting() route {
+	r.waits = true
 	return r
 }
 
@@ -170,7 +181,13 @@ func register[In, Out any](s *Server, r route, handler func(context.Context, *re
 		}},
 	}
 	huma.Register(s.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handler(ctx, requestOf(ctx), in)
+		timeout := answerTimeout
+		if r.waits {
+			timeout += maxWait
+		}
+		bounded, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		out, err := handler(bounded, requestOf(ctx), in)
 		if err != nil {
 			return nil, s.refuse(ctx, r.id, err)
 		}

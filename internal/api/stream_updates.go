@@ -53,6 +53,12 @@ func (s *Server) fleetStream(ctx context.Context, req *request, in *labelsInput)
 	if err != nil {
 		return nil, err
 	}
+	// Any wallet can sign in, and those that can never have a sandbox must not use up the server's streams.
+	if refusal := s.mayCreate(req, "sandboxes"); refusal != nil {
+		if owned, err := s.store.ListSandboxes(ctx, store.SandboxQuery{Owner: req.Owner, Limit: 1}); len(owned) == 0 {
+			return nil, cmp.Or(err, refusal)
+		}
+	}
 	return s.openUpdates(ctx, &updateStream{Server: s, req: req, scope: store.HistoryScope{Owner: req.Owner}, labels: labels})
 }
 
