@@ -27,7 +27,7 @@ func (w *world) fleet(size int) []uuid.UUID {
 
 func (w *world) awaitCovered(sandboxes int, slot uint64) {
 	w.Helper()
-	testenv.Eventually(w.T, "the landings are covered", func() bool {
+	testenv.Eventually(w.TB, "the landings are covered", func() bool {
 		return w.count(`SELECT count(*) FROM holdings WHERE covered_slot >= $1`, slot) == sandboxes
 	})
 }
@@ -85,4 +85,27 @@ func TestService_Run_OutlastsAnOutage(t *testing.T) {
 
 	restore()
 	w.awaitCovered(1, slot)
+}
+
+// BenchmarkService_Run_CallsPerLanding has 1,000 sandboxes land 20 actions each in 30 seconds, under the defaults.
+func BenchmarkService_Run_CallsPerLanding(b *testing.B) {
+	const sandboxes, landings = 1000, 20
+	for name, program := range map[string]solana.PublicKey{"SOL": solana.SystemProgramID, "tokens": solana.TokenProgramID} {
+		b.Run(name, func(b *testing.B) {
+			w := openWorld(b)
+			ids := w.fleet(sandboxes)
+			w.run(w.service(holdings.Config{}))
+			pace := time.NewTicker(30 * time.Second / landings)
+			defer pace.Stop()
+			for b.Loop() {
+				var last uint64
+				for range landings {
+					<-pace.C
+					last = w.landed(program, ids...)
+				}
+				w.awaitCovered(sandboxes, last)
+			}
+			b.ReportMetric(float64(w.reads())/float64(b.N*sandboxes*landings), "calls/landing")
+		})
+	}
 }

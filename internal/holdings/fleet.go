@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// fleetPatience is how long a view of many sandboxes waits for the chain before it settles for what is stored.
-	fleetPatience = 3 * time.Second
+	// balancePatience is how long a balance or a sum waits for the chain before it settles for what is stored.
+	balancePatience = 3 * time.Second
 	// refreshedPerSum bounds the RPC calls that one sum costs, whatever the size of the fleet.
 	refreshedPerSum = 8
 )
 
-// Sol gives a wallet's balance, as fresh as Read's. Concurrent callers share one RPC call. When the chain cannot be
+// Sol gives a wallet's balance as it is now. Concurrent callers share one RPC call. When the chain cannot be
 // read it gives the last balance known, or an error if there is none.
 func (s *Service) Sol(ctx context.Context, sandboxID uuid.UUID) (sandbox.Amount, error) {
 	states, err := s.store.SnapshotStates(ctx, []uuid.UUID{sandboxID})
@@ -33,13 +33,15 @@ func (s *Service) Sol(ctx context.Context, sandboxID uuid.UUID) (sandbox.Amount,
 		return 0, store.ErrNotFound
 	}
 	state := states[0]
-	if s.isFresh(state, state.SolSlot, state.SolAge) {
-		return state.Sol, nil
+	if state.Wallet == "" {
+		return 0, nil
 	}
-	sol, err := s.wallets.Do(ctx, state)
+	waiting, cancel := withPatience(ctx, balancePatience, state.SolAge)
+	defer cancel()
+	now, err := s.wallets.Do(waiting, state)
 	switch {
 	case err == nil:
-		return sol, nil
+		return now.Sol, nil
 	case state.SolAge != nil && ctx.Err() == nil:
 		return state.Sol, nil
 	default:
@@ -48,7 +50,7 @@ func (s *Service) Sol(ctx context.Context, sandboxID uuid.UUID) (sandbox.Amount,
 }
 
 // refreshSol reads and stores the balances of wallets. A sandbox may be given more than once.
-func (s *Service) refreshSol(ctx context.Context, states []store.SnapshotState) ([]sandbox.Amount, error) {
+func (s *Service) refreshSol(ctx context.Context, states []store.SnapshotState) ([]store.Snapshot, error) {
 	distinct := map[uuid.UUID]store.SnapshotState{}
 	for _, state := range states {
 		if state.LastLandedSlot >= distinct[state.SandboxID].LastLandedSlot {
@@ -65,49 +67,49 @@ func (s *Service) refreshSol(ctx context.Context, states []store.SnapshotState) 
 	if err != nil {
 		return nil, err
 	}
-	read := make(map[uuid.UUID]sandbox.Amount, len(snapshots))
+	read := make(map[uuid.UUID]store.Snapshot, len(snapshots))
 	for _, snapshot := range snapshots {
-		read[snapshot.SandboxID] = snapshot.Sol
+		read[snapshot.SandboxID] = snapshot
 	}
-	balances := make([]sandbox.Amount, len(states))
+	balances := make([]store.Snapshot, len(states))
 	for i, state := range states {
 		balances[i] = read[state.SandboxID]
 	}
 	return balances, nil
 }
 
-// LatestSol gives the balances of many wallets, refreshing the stale at one RPC call for each hundred.
+// LatestSol gives the balances of many wallets, at one RPC call for each hundred.
 // When the chain cannot be read it gives what is stored, and leaves out a wallet that never was read.
 func (s *Service) LatestSol(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]sandbox.Amount, error) {
 	states, err := s.store.SnapshotStates(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	return s.latestSol(ctx, states), nil
+	return s.latestSol(ctx, withWallets(states)), nil
+}
+
+func withWallets(states []store.SnapshotState) []store.SnapshotState {
+	return slices.DeleteFunc(states, func(state store.SnapshotState) bool { return state.Wallet == "" })
 }
 
 func (s *Service) latestSol(ctx context.Context, states []store.SnapshotState) map[uuid.UUID]sandbox.Amount {
 	balances := make(map[uuid.UUID]sandbox.Amount, len(states))
-	var stale []store.SnapshotState
 	for _, state := range states {
 		if state.SolAge != nil {
 			balances[state.SandboxID] = state.Sol
 		}
-		if !s.isFresh(state, state.SolSlot, state.SolAge) {
-			stale = append(stale, state)
-		}
 	}
 	// The oldest go first, so that a fleet too large to read in time is read over several calls.
-	slices.SortFunc(stale, func(a, b store.SnapshotState) int { return cmp.Compare(a.SolSlot, b.SolSlot) })
-	ctx, cancel := context.WithTimeout(ctx, fleetPatience)
+	slices.SortFunc(states, func(a, b store.SnapshotState) int { return cmp.Compare(a.SolSlot, b.SolSlot) })
+	ctx, cancel := context.WithTimeout(ctx, balancePatience)
 	defer cancel()
-	for chunk := range slices.Chunk(stale, accountsPerCall) {
+	for chunk := range slices.Chunk(states, accountsPerCall) {
 		read, err := s.refreshSol(ctx, chunk)
 		if err != nil {
 			break
 		}
 		for i, state := range chunk {
-			balances[state.SandboxID] = read[i]
+			balances[state.SandboxID] = read[i].Sol
 		}
 	}
 	return balances
@@ -120,16 +122,16 @@ func (s *Service) Totals(ctx context.Context, ids []uuid.UUID) (*sandbox.FleetHo
 	if err != nil {
 		return nil, err
 	}
-	stale := slices.DeleteFunc(slices.Clone(states), func(state store.SnapshotState) bool { return s.isFresh(state, state.Slot, state.Age) })
-	slices.SortFunc(stale, func(a, b store.SnapshotState) int { return cmp.Compare(a.Slot, b.Slot) })
-	waiting, cancel := context.WithTimeout(ctx, fleetPatience)
+	states = withWallets(states)
+	slices.SortFunc(states, func(a, b store.SnapshotState) int { return cmp.Compare(a.Slot, b.Slot) })
+	waiting, cancel := context.WithTimeout(ctx, balancePatience)
 	defer cancel()
 	var refreshes sync.WaitGroup
-	for _, state := range stale[:min(refreshedPerSum, len(stale))] {
+	for _, state := range states[:min(refreshedPerSum, len(states))] {
 		refreshes.Go(func() { _, _ = s.Read(waiting, state.SandboxID, false) })
 	}
-	if len(stale) > refreshedPerSum {
-		s.latestSol(ctx, stale[refreshedPerSum:])
+	if len(states) > refreshedPerSum {
+		s.latestSol(ctx, states[refreshedPerSum:])
 	}
 	refreshes.Wait()
 	return s.store.SumHoldings(ctx, ids)

@@ -32,14 +32,18 @@ const (
 
 const (
 	refreshTimeout = 30 * time.Second
-	chartSpans     = 500
+	// snapshotPatience is how long a read waits for the chain before it settles for the last snapshot.
+	snapshotPatience = 10 * time.Second
+	chartSpans       = 500
+	// crowdedTokens is the number of tokens past which a wallet is too costly to read again at every slot.
+	crowdedTokens = 200
 )
 
 // Config tunes the service. A zero field takes its default.
 type Config struct {
 	// Retention is how long balance points are kept. A negative one keeps them for ever.
 	Retention time.Duration
-	// MaxAge is the age past which a read refreshes a snapshot.
+	// MaxAge is the age past which a read always refreshes a snapshot.
 	MaxAge time.Duration
 	// Interval is the least time between two background snapshots of one sandbox.
 	Interval time.Duration
@@ -56,7 +60,7 @@ type Service struct {
 	// positionPrograms holds the ids of the programs whose policies name position accounts.
 	positionPrograms []string
 	refreshes        singleflight.Group
-	wallets          batch.Group[store.SnapshotState, sandbox.Amount]
+	wallets          batch.Group[store.SnapshotState, store.Snapshot]
 }
 
 // New makes a service. It starts nothing.
@@ -78,17 +82,23 @@ func New(st *store.Store, node *rpc.Client, registry *chain.Registry, m *metrics
 	return s
 }
 
-// Read gives a sandbox's holdings, no older than its last landing or than MaxAge. When the chain cannot be read it
-// gives the last snapshot, marked stale, or an error if there is none.
+// Read gives a sandbox's holdings as they are now; a crowded wallet's tokens can be MaxAge old, but never older than
+// its last landing. When the chain cannot be read it gives the last snapshot, marked stale, or an error if there is none.
 func (s *Service) Read(ctx context.Context, sandboxID uuid.UUID, includeRaw bool) (*sandbox.Holdings, error) {
 	stored, err := s.store.Snapshot(ctx, sandboxID, s.positionPrograms)
 	if err != nil {
 		return nil, err
 	}
-	if s.isFresh(stored.SnapshotState, stored.Slot, stored.Age) {
+	waiting, cancel := withPatience(ctx, snapshotPatience, stored.Age)
+	defer cancel()
+	current, err := s.isCurrent(waiting, stored)
+	if current {
 		return present(stored, includeRaw), nil
 	}
-	if err := s.refreshShared(ctx, stored); err != nil {
+	if err == nil {
+		err = s.refreshShared(waiting, stored)
+	}
+	if err != nil {
 		if stored.Age == nil || ctx.Err() != nil {
 			return nil, fmt.Errorf("read holdings: %w", err)
 		}
@@ -103,9 +113,28 @@ func (s *Service) Read(ctx context.Context, sandboxID uuid.UUID, includeRaw bool
 	return present(stored, includeRaw), nil
 }
 
-// isFresh judges a part of a snapshot by its slot and age. A sandbox without a wallet has nothing to read.
-func (s *Service) isFresh(state store.SnapshotState, slot uint64, age *time.Duration) bool {
-	return state.Wallet == "" || (age != nil && *age <= s.config.MaxAge && slot >= state.LastLandedSlot)
+// withPatience bounds the wait for the chain when something stored, of a known age, can be given instead.
+func withPatience(ctx context.Context, patience time.Duration, storedAge *time.Duration) (context.Context, context.CancelFunc) {
+	if storedAge == nil {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, patience)
+}
+
+// isCurrent reports whether a snapshot needs no refresh. For a young one it asks for the wallet's balance, which costs
+// a share of one call and tells whether the chain has moved on.
+func (s *Service) isCurrent(ctx context.Context, stored *store.StoredSnapshot) (bool, error) {
+	if stored.Wallet == "" {
+		return true, nil
+	}
+	if stored.Age == nil || *stored.Age > s.config.MaxAge || stored.Slot < stored.LastLandedSlot {
+		return false, nil
+	}
+	now, err := s.wallets.Do(ctx, stored.SnapshotState)
+	if err != nil {
+		return false, err
+	}
+	return now.Sol == stored.Sol && (now.SolSlot <= stored.Slot || len(stored.Tokens) > crowdedTokens), nil
 }
 
 // refreshShared joins a refresh under way, unless that began before the caller's last landing.

@@ -2,6 +2,7 @@ package holdings_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"sync"
 	"testing"
@@ -49,26 +50,41 @@ func TestService_Read_BothTokenPrograms(t *testing.T) {
 	require.Zero(t, w.node.Calls()["getProgramAccounts"], "no program with positions is in its rules or history")
 }
 
-func TestService_Read_RefreshesOnlyWhenStale(t *testing.T) {
+func TestService_Read_DepositShowsOnTheNextRead(t *testing.T) {
 	w := newWorld(t)
-	b, patient := w.sandbox(sol), w.service(neverAged)
-	w.read(patient, b)
-	w.fund(b, sol)
-
-	w.node.ResetCalls()
-	require.EqualValues(t, sol, w.read(patient, b).Sol)
-	require.Zero(t, w.reads())
-
-	slot := w.landed(solana.SystemProgramID, b.id)
-	read := w.read(patient, b)
-	require.EqualValues(t, 2*sol, read.Sol, "a landing makes it stale")
-	require.GreaterOrEqual(t, read.AsOfSlot, slot)
-
-	w.fund(b, sol)
+	b, service := w.sandbox(sol), w.service(neverAged)
+	for name, balance := range map[string]func() sandbox.Amount{
+		"Read":      func() sandbox.Amount { return w.read(service, b).Sol },
+		"Sol":       func() sandbox.Amount { return must(service.Sol(t.Context(), b.id))(t) },
+		"LatestSol": func() sandbox.Amount { return must(service.LatestSol(t.Context(), []uuid.UUID{b.id}))(t)[b.id] },
+		"Totals":    func() sandbox.Amount { return must(service.Totals(t.Context(), []uuid.UUID{b.id}))(t).Sol },
+	} {
+		before := balance()
+		w.fund(b, 7)
+		require.Equal(t, before+7, balance(), name)
+	}
+	w.read(service, b)
 	w.give(b, localnet.MintOptions{}, 5)
-	read = w.read(w.service(alwaysAged), b)
-	require.EqualValues(t, 3*sol, read.Sol, "so does age, which shows a deposit")
-	require.Len(t, read.Tokens, 1)
+	require.Len(t, w.read(service, b).Tokens, 1)
+}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		require.NoError(t, err)
+		return value
+	}
+}
+
+func TestService_Read_SameSlotCostsOneCall(t *testing.T) {
+	w := newWorld(t)
+	b, service := w.sandbox(sol), w.service(neverAged)
+	first := w.read(service, b)
+	w.node.Before("getMultipleAccounts", localnet.Always(localnet.Result(fmt.Sprintf(
+		`{"context":{"slot":%d},"value":[{"lamports":%d,"owner":%q,"data":["","base64"]}]}`, first.AsOfSlot, sol, solana.SystemProgramID))))
+	w.node.ResetCalls()
+	require.Equal(t, first, w.read(service, b))
+	require.Equal(t, 1, w.reads())
 }
 
 func TestService_Read_ConcurrentReadersShareOneRefresh(t *testing.T) {
@@ -85,7 +101,7 @@ func TestService_Read_ConcurrentReadersShareOneRefresh(t *testing.T) {
 		})
 	}
 	readers.Wait()
-	require.LessOrEqual(t, w.reads(), 6, "a reader may just miss the first refresh")
+	require.LessOrEqual(t, w.node.Calls()["getTokenAccountsByOwner"], 4, "a reader may just miss the first refresh")
 }
 
 func TestService_Read_OlderSlotReplacesNothing(t *testing.T) {
@@ -93,6 +109,11 @@ func TestService_Read_OlderSlotReplacesNothing(t *testing.T) {
 	b := w.sandbox(sol)
 	w.give(b, localnet.MintOptions{}, 5)
 	newer := w.read(w.service(neverAged), b)
+	stored := func() []any {
+		kept := must(w.store.Snapshot(t.Context(), b.id, nil))(t)
+		return []any{kept.Sol, kept.SolSlot, kept.Slot, kept.Tokens}
+	}
+	before := stored()
 
 	require.NoError(t, w.store.SaveSnapshots(t.Context(), []store.Snapshot{{
 		SandboxID: b.id, Sol: 1, SolSlot: newer.AsOfSlot - 1, Started: time.Now(),
@@ -100,7 +121,7 @@ func TestService_Read_OlderSlotReplacesNothing(t *testing.T) {
 			Slot: newer.AsOfSlot - 1, Tokens: []sandbox.TokenHolding{}, Positions: []sandbox.Position{}, Charted: map[string]sandbox.Amount{},
 		},
 	}}))
-	require.Equal(t, newer, w.read(w.service(neverAged), b))
+	require.Equal(t, before, stored())
 }
 
 func TestService_Read_WaitsForANodeThatIsBehind(t *testing.T) {
@@ -170,6 +191,11 @@ func TestService_Read_FiveThousandTokenAccounts(t *testing.T) {
 	require.Len(t, points, 1)
 	require.Len(t, points[0].Tokens, 32)
 	require.EqualValues(t, 9, points[0].Tokens[bought.String()])
+
+	w.give(b, localnet.MintOptions{}, 1)
+	require.Len(t, w.read(w.service(neverAged), b).Tokens, 5001, "a crowded wallet is not read again at every slot")
+	w.landed(solana.TokenProgramID, b.id)
+	require.Len(t, w.read(w.service(neverAged), b).Tokens, 5002, "but it is after its own landing")
 }
 
 func TestService_Totals_SumsAFleet(t *testing.T) {

@@ -36,7 +36,7 @@ var sharedChain = sync.OnceValues(func() (*localnet.Chain, error) {
 
 // world is a database and a node of one test's own, on the shared chain.
 type world struct {
-	*testing.T
+	testing.TB
 	chain    *localnet.Chain
 	node     *localnet.Endpoint
 	client   *rpc.Client
@@ -47,7 +47,11 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	w := &world{T: t}
+	return openWorld(t)
+}
+
+func openWorld(t testing.TB) *world {
+	w := &world{TB: t}
 	var err error
 	w.chain, err = sharedChain()
 	localnettest.Check(t, err)

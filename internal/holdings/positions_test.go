@@ -16,7 +16,7 @@ import (
 
 // loadDump puts a mainnet account on the chain.
 func (w *world) loadDump(name string) (solana.PublicKey, *localnet.Account) {
-	address, account, err := localnet.ReadAccountFile(filepath.Join(testenv.Corpus(w.T), "accounts", name+".json"))
+	address, account, err := localnet.ReadAccountFile(filepath.Join(testenv.Corpus(w.TB), "accounts", name+".json"))
 	require.NoError(w, err)
 	if address.IsZero() {
 		address = newAddress() // its source gives none
