@@ -191,7 +191,7 @@ func AlreadyProcessed() *Reply { return &Reply{err: unloadedPreflight(wire.Alrea
 // BlockhashNotFound answers as preflight does for a blockhash that the node does not know.
 func BlockhashNotFound() *Reply { return &Reply{err: unloadedPreflight(wire.BlockhashNotFound)} }
 
-// Accept, from a Before hook, lets one sendTransaction run and gives its transaction that fate.
+// Accept lets a sendTransaction run, and gives its transaction that fate. It is for Before hooks.
 func Accept(fate Delivery) *Reply { return &Reply{sends: &fate} }
 
 // Hang never answers.

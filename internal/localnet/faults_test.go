@@ -139,7 +139,7 @@ func TestEndpoint_SlotSubscribe_FallsSilentAndIsCut(t *testing.T) {
 	defer cancel()
 	conn, _, err := websocket.Dial(ctx, n.WSURL(), nil)
 	require.NoError(t, err)
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	next := func() document {
 		_, message, err := conn.Read(ctx)
 		require.NoError(t, err)

@@ -38,7 +38,7 @@ func (c *Chain) DropFork(only ...solana.Signature) ([]solana.Signature, error) {
 			again.writes = slices.DeleteFunc(block.Writes, func(w wire.Write) bool { return w.Account != nil && w.Account.Owner == sysvarOwner })
 		}
 		if len(again.transactions)+len(again.writes) > 0 {
-			if _, err := c.produceWithWrites(again); err != nil {
+			if err := c.produceWithWrites(again); err != nil {
 				return lost, err
 			}
 		}

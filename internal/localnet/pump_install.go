@@ -41,7 +41,10 @@ var pumpArtifacts = []struct {
 }
 
 // HasPump reports whether Pump.fun is deployed and configured.
-func (c *Chain) HasPump() bool { return c.stored(PumpProgram) != nil && c.stored(pumpGlobal) != nil }
+func (c *Chain) HasPump() bool {
+	// The admin's wallet is funded with the configuration, the last step.
+	return c.stored(pumpAdmin) != nil
+}
 
 func (c *Chain) installPump(ctx context.Context) error {
 	if c.HasPump() {

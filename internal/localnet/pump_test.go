@@ -1,7 +1,6 @@
 package localnet_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +35,7 @@ func TestChain_Pump_TradesWithItsMakersSDKsAfterARestart(t *testing.T) {
 	require.NoError(t, chain.Close())
 
 	chain = localnettest.Start(t, config)
-	secret := strings.ReplaceAll(fmt.Sprint([]byte(localnettest.Wallet(t, chain, 10*sol))), " ", ",")
+	secret := string(encode([64]byte(localnettest.Wallet(t, chain, 10*sol))))
 	out := runScript(t, "@pump-fun/pump-sdk", "testdata/pump.cjs", chain.URL(), secret, strings.Join(onCurve, ","), strings.Join(graduated, ","))
 	require.Contains(t, out, "traded")
 }

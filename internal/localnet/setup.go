@@ -73,19 +73,19 @@ func (c *Chain) SetAccounts(accounts map[solana.PublicKey]*Account) error {
 	}
 	c.turn.Lock()
 	defer c.turn.Unlock()
-	_, err := c.produceWithWrites(p)
-	return err
+	return c.produceWithWrites(p)
 }
 
 // produceWithWrites is produce for writes that the runtime does not have yet. If it refuses one, none is kept.
-func (c *Chain) produceWithWrites(p plan) ([]*wire.Receipt, error) {
+func (c *Chain) produceWithWrites(p plan) error {
 	if err := c.mirror(p.writes); err != nil {
 		for i, write := range p.writes {
 			p.writes[i].Account = c.ledger.Account(write.Address)
 		}
-		return nil, errors.Join(err, c.mirror(p.writes))
+		return errors.Join(err, c.mirror(p.writes))
 	}
-	return c.produce(p)
+	_, err := c.produce(p)
+	return err
 }
 
 // AddProgram deploys a compiled program at an address, replacing what is there.

@@ -46,7 +46,7 @@ func (b *Batch) SetAccount(address solana.PublicKey, account *wire.Account) {
 // AddProgram deploys a program. Its result is read with Refusal.
 func (b *Batch) AddProgram(id solana.PublicKey, elf []byte) { b.begin(opAddProgram).Key(id).Bytes(elf) }
 
-// GetAccount's result is read with Account.
+// GetAccount fetches an account. Its result is read with Account.
 func (b *Batch) GetAccount(address solana.PublicKey) { b.begin(opGetAccount).Key(address) }
 
 // ListAccounts lists a program's accounts. Its result is read with Writes.
