@@ -142,14 +142,14 @@ func (p *plan) drawOn(from TokenAccount, amount uint64, thenClose bool) error {
 
 func (p *plan) sendToOwner(from TokenAccount, amount uint64) error {
 	to := p.tokenAccountOf(p.Owner, from.Mint, from.Program)
-	_, mint, err := p.mint(to.Mint)
+	mintAccount, mint, err := p.mint(to.Mint)
 	if err = worst(err, p.openIfMissing(p.Owner, to)); err != nil {
 		return err
 	}
 	if account, _ := ParseTokenAccount(p.known[to.Address]); slices.Contains(account.Extensions, extensionMemoRequired) {
 		p.body = append(p.body, solana.NewInstruction(baseline.Memo, nil, []byte("withdrawal")))
 	}
-	p.body = append(p.body, baselineCall(to.Program, "transferChecked",
-		addresses(from.Address, to.Mint, to.Address, p.Wallet), amount, uint64(mint.Decimals)))
-	return nil
+	transfer := baselineCall(to.Program, "transferChecked", addresses(from.Address, to.Mint, to.Address, p.Wallet), amount, uint64(mint.Decimals))
+	p.body = append(p.body, transfer)
+	return p.addHookAccounts(transfer, mintAccount, amount)
 }
