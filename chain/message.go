@@ -68,10 +68,10 @@ func compileAs(version solana.MessageVersion, instructions []solana.Instruction,
 		return nil, fmt.Errorf("compile transaction: %w", err)
 	}
 	all := make([]solana.Instruction, 0, len(instructions)+3)
-	room, hint := maxSizeV0-1-solana.SignatureLength, `Leave out "transactionFormat", or split the work over several actions.`
+	limit, signatures, hint := maxSizeV0, 1+solana.SignatureLength, `Leave out "transactionFormat", or split the work over several actions.`
 	if version == solana.MessageVersionV1 {
 		message.TransactionConfig = envelope.configV1()
-		room, hint = solana.MaxTransactionSizeV1-solana.SignatureLength, "Split the work over several actions."
+		limit, signatures, hint = solana.MaxTransactionSizeV1, solana.SignatureLength, "Split the work over several actions."
 	} else {
 		all = envelope.appendBudget(all)
 	}
@@ -90,8 +90,8 @@ func compileAs(version solana.MessageVersion, instructions []solana.Instruction,
 	if err != nil {
 		return nil, fmt.Errorf("compile transaction: %w", err)
 	}
-	if len(encoded) > room {
-		return nil, invalid("The transaction is %d bytes too large for its format.", len(encoded)-room).WithHint("%s", hint)
+	if size := len(encoded) + signatures; size > limit {
+		return nil, invalid("The transaction is %d bytes; its format holds %d.", size, limit).WithHint("%s", hint)
 	}
 	return &Unsigned{Message: encoded, Writable: message.AccountKeys[:writable:writable]}, nil
 }

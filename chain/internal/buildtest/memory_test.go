@@ -45,3 +45,19 @@ func (m memory) ProgramAccounts(_ context.Context, _ uint64, program solana.Publ
 func (m memory) TokenAccounts(ctx context.Context, _ uint64, owner, program solana.PublicKey) ([]*chain.Account, uint64, error) {
 	return m.ProgramAccounts(ctx, 0, program, chain.Filter{Offset: 32, Bytes: owner[:]})
 }
+
+// copyingReader keeps in memory each account that is read through it.
+type copyingReader struct {
+	chain.AccountReader
+	into memory
+}
+
+func (r copyingReader) Accounts(ctx context.Context, minSlot uint64, addresses ...solana.PublicKey) ([]*chain.Account, uint64, error) {
+	accounts, slot, err := r.AccountReader.Accounts(ctx, minSlot, addresses...)
+	for _, account := range accounts {
+		if account != nil {
+			r.into[account.Address] = account
+		}
+	}
+	return accounts, slot, err
+}

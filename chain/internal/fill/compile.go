@@ -156,9 +156,12 @@ func (d *document) recipe(program solana.PublicKey, instruction *idl.Instruction
 		r.add(slot{Account: idl.Account{Name: extra.Name, Writable: extra.Writable, Optional: extra.When != nil}, rule: extra.Address, when: extra.When})
 	}
 	r.passed = len(r.slots)
+	for i, account := range instruction.Accounts {
+		r.name(account.Name, i) // An account in a group goes by its own name too.
+	}
 	for alias, name := range d.Aliases {
-		if i, ok := r.index[names.Fold(name)]; ok && !r.has(names.Fold(alias)) {
-			r.index[names.Fold(alias)] = i
+		if i, ok := r.index[names.Fold(name)]; ok {
+			r.name(alias, i)
 		}
 	}
 	for i := range instruction.Accounts {
@@ -177,12 +180,15 @@ func (r *Recipe) has(folded string) bool {
 }
 
 func (r *Recipe) add(s slot) {
-	for _, name := range []string{names.Fold(s.Group + s.Name), names.Fold(s.Name)} {
-		if !r.has(name) {
-			r.index[name] = len(r.slots)
-		}
-	}
+	r.name(s.Group+s.Name, len(r.slots))
 	r.slots = append(r.slots, s)
+}
+
+// name lets a name find a slot, unless it finds another already.
+func (r *Recipe) name(name string, i int) {
+	if folded := names.Fold(name); !r.has(folded) {
+		r.index[folded] = i
+	}
 }
 
 // ruleFor takes the most specific rule there is for one of the IDL's accounts.
