@@ -26,7 +26,7 @@ func TestHoldings_SpammedWalletReadsAndTrades(t *testing.T) {
 	unwanted := sandbox.TokenHolding{Mint: junk.String(), Amount: 5000}
 
 	buy := box.Land(t, teststack.Buy(coin, teststack.SOL/10))
-	held, err := box.Agent.Holdings(t.Context(), false)
+	held, err := box.Holdings(t.Context(), false)
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, held.AsOfSlot, buy.Slot)
 	require.EqualValues(t, stack.Chain.Balance(box.Wallet), held.Sol)
@@ -35,7 +35,7 @@ func TestHoldings_SpammedWalletReadsAndTrades(t *testing.T) {
 	}, held.Tokens)
 
 	box.Land(t, teststack.SellAll(coin))
-	held, err = box.Agent.Holdings(t.Context(), false)
+	held, err = box.Holdings(t.Context(), false)
 	require.NoError(t, err)
 	require.Equal(t, []sandbox.TokenHolding{unwanted}, held.Tokens)
 }
