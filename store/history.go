@@ -52,8 +52,7 @@ type HistoryQuery struct {
 // History returns a page, and the position to carry on from if there is more.
 func (s *Store) History(ctx context.Context, query HistoryQuery) ([]sandbox.Record, *HistoryPosition, error) {
 	sql, args := query.statement()
-	rows, _ := s.pool.Query(ctx, sql, args)
-	records, err := pgx.CollectRows(rows, scanRecord)
+	records, err := walkIndex(ctx, s, scanRecord, sql, args)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read history: %w", err)
 	}
@@ -62,6 +61,19 @@ func (s *Store) History(ctx context.Context, query HistoryQuery) ([]sandbox.Reco
 	}
 	last := records[query.Limit-1]
 	return records[:query.Limit], &HistoryPosition{CreatedAt: last.CreatedAt, ID: uuid.MustParse(last.ID)}, nil
+}
+
+// walkIndex runs a query that must read an index in order and stop at its limit. Going by the average sandbox,
+// the planner would often rather read all of a sandbox's rows and sort them, which is ruinous for a busy one.
+func walkIndex[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (found []T, err error) {
+	batch := &pgx.Batch{}
+	batch.Queue(`SELECT set_config('enable_sort', 'off', true), set_config('enable_bitmapscan', 'off', true)`)
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
+		found, err = pgx.CollectRows(rows, scan)
+		return err
+	})
+	err = s.pool.SendBatch(ctx, batch).Close()
+	return found, err
 }
 
 // statement walks indexes in history's order and stops at a full page, so the table's size does not matter.
@@ -156,14 +168,13 @@ func (s *Store) ProgressOf(ctx context.Context, ids []uuid.UUID) ([]Progress, er
 // ProgressSince looks at the actions created since a time, and at older ones that are queued or sent, oldest first.
 func (s *Store) ProgressSince(ctx context.Context, scope HistoryScope, since time.Time, limit int) ([]Progress, error) {
 	scopeColumn, value := scope.condition()
-	rows, _ := s.pool.Query(ctx, `
+	progress, err := walkIndex(ctx, s, pgx.RowToStructByPos[Progress], `
 		SELECT id, status, done FROM unnest($2::text[]) wanted (name), LATERAL (
 			SELECT id, status, action_is_done(status, network_fee) AS done, created_at FROM actions
 			WHERE `+scopeColumn+` = $1 AND status = wanted.name
 			  AND created_at >= CASE WHEN wanted.name IN ('queued', 'sent') THEN '-infinity' ELSE $3::timestamptz END
 			ORDER BY created_at DESC, id DESC LIMIT $4) recent
 		ORDER BY created_at, id`, value, everyStatus, since, limit)
-	progress, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Progress])
 	if err != nil {
 		return nil, fmt.Errorf("read recent actions' progress: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -118,25 +119,34 @@ func historyFilters(p *pen) map[string]HistoryQuery {
 // pagesTouched counts the database pages that a query reads, which unlike its time does not depend on the machine.
 func pagesTouched(t testing.TB, s *Store, query HistoryQuery) int {
 	t.Helper()
-	var plans []struct {
+	type explained []struct {
 		Plan struct {
 			Hit  int `json:"Shared Hit Blocks"`
 			Read int `json:"Shared Read Blocks"`
 		}
 	}
 	sql, args := query.statement()
-	require.NoError(t, s.pool.QueryRow(t.Context(), `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) `+sql, args).Scan(&plans))
-	return plans[0].Plan.Hit + plans[0].Plan.Read
+	rows, err := walkIndex(t.Context(), s, pgx.RowTo[explained], `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) `+sql, args)
+	require.NoError(t, err)
+	return rows[0][0].Plan.Hit + rows[0][0].Plan.Read
 }
 
 func TestHistory_APageCostsTheSameWhateverTheTablesSize(t *testing.T) {
 	t.Parallel()
 	p := newPen(t, openStore(t))
+	// Statistics from a time of many small sandboxes tempt the planner to read all of this one and sort it.
+	p.exec(`
+		WITH a AS (
+			INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status)
+			SELECT gen_random_uuid(), md5((n % 500)::text)::uuid, (n % 500)::text, $1::timestamptz + n * interval '1 second', 'invoke', 'landed'
+			FROM generate_series(1, 2000) n RETURNING *)
+		INSERT INTO action_tags SELECT sandbox_id, owner_address, 'pUsual', created_at, id FROM a`, historyEpoch)
+	p.exec(`ANALYZE actions, action_tags`)
 	growHistory(p, 0, 20_000)
-	for _, statistics := range []string{"before", "after"} {
+	for _, statistics := range []string{"stale", "fresh"} {
 		for name, query := range historyFilters(p) {
 			// The table alone has over 400 pages; 21 records take a few index descents each.
-			assert.Less(t, pagesTouched(t, p.Store, query), 300, "%s, %s ANALYZE", name, statistics)
+			assert.Less(t, pagesTouched(t, p.Store, query), 300, "%s, with %s statistics", name, statistics)
 		}
 		p.exec(`ANALYZE actions, action_tags`)
 	}

@@ -65,7 +65,7 @@ type DeliveryClaim struct {
 // ClaimDeliveries hands out due deliveries, which come due again after the lease unless they are concluded.
 // A webhook has at most perWebhook out at once, so that a slow receiver cannot take every sender.
 func (s *Store) ClaimDeliveries(ctx context.Context, perWebhook int, lease time.Duration) ([]DeliveryClaim, error) {
-	rows, _ := s.pool.Query(ctx, `
+	claims, err := walkIndex(ctx, s, pgx.RowToStructByPos[DeliveryClaim], `
 		UPDATE webhook_deliveries SET claims = claims + 1, leased = true, next_attempt_at = now() + $2::interval
 		WHERE id = ANY(ARRAY(
 			SELECT due.id FROM webhooks w, LATERAL (
@@ -74,7 +74,6 @@ func (s *Store) ClaimDeliveries(ctx context.Context, perWebhook int, lease time.
 				LIMIT greatest(0, $1 - (SELECT count(*) FROM webhook_deliveries WHERE webhook_id = w.id AND leased AND next_attempt_at > now()))
 				FOR UPDATE SKIP LOCKED) due))
 		RETURNING id, claims`, perWebhook, lease)
-	claims, err := pgx.CollectRows(rows, pgx.RowToStructByPos[DeliveryClaim])
 	if err != nil {
 		return nil, fmt.Errorf("claim webhook deliveries: %w", err)
 	}

@@ -82,3 +82,25 @@ func TestClaimDeliveries_CapsEachWebhookAndVoidsOldClaims(t *testing.T) {
 	require.NoError(t, p.PruneDeliveries(ctx))
 	assert.Len(t, p.takeEvents(), 2)
 }
+
+// BenchmarkWebhookTriggers times the update of 64 actions whose owner has no webhook.
+func BenchmarkWebhookTriggers(b *testing.B) {
+	p := newPen(b, openStore(b))
+	p.newWebhook("somebody else", "action.completed")
+	growHistory(p, 0, 64)
+	spent := map[string]time.Duration{}
+	for b.Loop() {
+		for _, state := range []string{"DISABLE", "ENABLE"} {
+			p.exec(`ALTER TABLE actions ` + state + ` TRIGGER announce_changed`)
+			p.exec(`UPDATE actions SET slot = 1`)
+			var plans []struct {
+				Milliseconds float64 `json:"Execution Time"`
+			}
+			require.NoError(b, p.pool.QueryRow(b.Context(), `EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) UPDATE actions SET slot = 2`).Scan(&plans))
+			if took := time.Duration(plans[0].Milliseconds * 1e6); spent[state] == 0 || took < spent[state] {
+				spent[state] = took
+			}
+		}
+	}
+	b.ReportMetric(float64((spent["ENABLE"]-spent["DISABLE"]).Nanoseconds())/64, "added-ns/action")
+}
