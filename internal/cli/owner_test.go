@@ -175,7 +175,8 @@ func TestOwner_Fund_PaysOnceThroughAFaultyNode(t *testing.T) {
 	t.Parallel()
 	stack := sharedStack(t)
 	box := stack.NewSandbox(t, "", 0)
-	node := stack.Chain.NewEndpoint()
+	node, err := stack.Chain.NewEndpoint()
+	require.NoError(t, err)
 	sh := ownerShell(t, stack, box.Owner).with("A4_RPC_URL", node.URL())
 
 	remove := node.Before("getGenesisHash", localnet.Always(localnet.Result(`"`+solana.SysVarClockPubkey.String()+`"`)))

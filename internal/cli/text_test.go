@@ -115,11 +115,11 @@ func TestParseKeypair_ErrorNamesTheLineAndNeverTheKey(t *testing.T) {
 	}
 	swapped := append(append([]byte{}, key[:32]...), solana.NewWallet().PublicKey().Bytes()...)
 	for text, want := range map[string]string{
-		"[1,\n2,\n 256]":              "line 3: entry 3 is not a number",
-		"[1,\n2":                      "line 2: the file does not end with ]",
-		"[1,2]":                       "it holds 2 bytes",
-		"[]":                          "entry 1",
-		key.PublicKey().String():      "not a keypair",
+		"[1,\n2,\n 256]":         "line 3: entry 3 is not a number",
+		"[1,\n2":                 "line 2: the file does not end with ]",
+		"[1,2]":                  "it holds 2 bytes",
+		"[]":                     "entry 1",
+		key.PublicKey().String(): "not a keypair",
 		strings.ReplaceAll(fmt.Sprint(swapped), " ", ","): "does not match",
 	} {
 		_, err := parseKeypair([]byte(text))
