@@ -41,7 +41,14 @@ func (e *UnknownOutcomeError) Error() string {
 	return fmt.Sprintf("the outcome is unknown, so retry under the idempotency key %s: %v", e.IdempotencyKey, e.Err)
 }
 
-func (e *UnknownOutcomeError) Unwrap() error { return e.Err }
+// Unwrap hides a refusal of a later try, unless it too says to retry under the same key: a caller that found it
+// would conclude that the action had not run.
+func (e *UnknownOutcomeError) Unwrap() error {
+	if refusal, refused := errors.AsType[*sandbox.Refusal](e.Err); refused && refusal.RetryWith != sandbox.RetrySameKey {
+		return nil
+	}
+	return e.Err
+}
 
 // NewIdempotencyKey makes a random idempotency key.
 func NewIdempotencyKey() string { return strings.ToLower(rand.Text()) }

@@ -87,6 +87,27 @@ func TestSandbox_Act_UnknownOutcomeCarriesTheKey(t *testing.T) {
 	require.Equal(t, record.ID, found.ID)
 }
 
+func TestSandbox_Act_RefusalOfARetryIsNotTheOutcome(t *testing.T) {
+	t.Parallel()
+	stack, ctx := shared(t), teststack.Context(t)
+	box := stack.NewSandbox(t, teststack.BaselineRules, teststack.SOL)
+	agent, err := client.New(stack.APIURL, box.AgentKey, through(func(r *http.Request) (*http.Response, error) {
+		response, err := http.DefaultTransport.RoundTrip(r)
+		if err != nil || response.StatusCode == http.StatusUnauthorized {
+			return response, err
+		}
+		response.Body.Close()
+		_, err = box.Owner.RotateKey(ctx, box.AgentName, sandbox.KeySpec{})
+		return nil, errors.Join(io.ErrUnexpectedEOF, err)
+	}))
+	require.NoError(t, err)
+
+	_, err = agent.Sandbox(box.Name).ActJSON(ctx, []byte(teststack.Withdraw(1000)), client.ActOptions{})
+	require.ErrorAs(t, err, new(*client.UnknownOutcomeError))
+	require.NotErrorAs(t, err, new(*sandbox.Refusal))
+	require.Equal(t, teststack.SOL+1000, stack.Chain.Balance(box.Owner.Address))
+}
+
 func TestSandbox_Act_RefusalAfterAcceptanceIsStillAnError(t *testing.T) {
 	t.Parallel()
 	stack, ctx := shared(t), teststack.Context(t)

@@ -72,7 +72,7 @@ func (s *OwnedSandbox) checkSubject(ctx context.Context, subject sandbox.RulesSu
 	if err != nil {
 		return err
 	}
-	if !strings.EqualFold(named.Name, s.idOrName) || named.ID != subject.SandboxID || named.WalletAddress != subject.Wallet {
+	if name, _ := sandbox.NormalizeName(s.idOrName); named.Name != name || named.ID != subject.SandboxID || named.WalletAddress != subject.Wallet {
 		return fmt.Errorf("not signing: the draft is for another sandbox, %.50q", subject.SandboxID)
 	}
 	return nil

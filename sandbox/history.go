@@ -47,13 +47,20 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 	if age, err := ParseAge(text); err == nil {
 		return now.Add(-age), nil
 	}
-	upper := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+	upper := strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(text)), " UTC")
+	for _, layout := range timeLayouts {
 		if at, err := time.Parse(layout, upper); err == nil {
 			return at.UTC(), nil
 		}
 	}
 	return time.Time{}, fmt.Errorf("%.40q is not a time: use 2026-11-12, 2026-11-12T10:00:00Z or an age such as 30m, 24h or 7d", text)
+}
+
+// timeLayouts has none in which the day could be taken for the month.
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04",
+	"2006-01-02 15:04:05Z07:00", time.DateTime, "2006-01-02 15:04",
+	"2006-1-2", "2006/1/2", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006",
 }
 
 var (

@@ -25,6 +25,8 @@ type app struct {
 	apiURLFlag, apiKeyFlag, keypairFlag, sandboxFlag string
 	// ownerOnly is set under `a4 owner`, where an agent's key counts for nothing.
 	ownerOnly bool
+	// choseByFolder is set once the sandbox has been taken from the folder's choice.
+	choseByFolder bool
 
 	ownerKey    solana.PrivateKey
 	ownerClient *client.Owner

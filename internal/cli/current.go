@@ -25,6 +25,7 @@ func (a *app) chosen() (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
+	a.choseByFolder = true
 	return strings.TrimSpace(string(text)), err
 }
 

@@ -76,7 +76,7 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 		a.notef("  Run the same command with --idempotency-key %s to find out. It will not run twice.", shellQuote(unknown.IdempotencyKey))
 	case refused:
 		body = refusal
-		a.explain(refusal)
+		a.explain(strings.TrimSuffix(err.Error(), refusal.Error()), refusal)
 	case errors.Is(err, context.Canceled):
 		a.notef("a4: interrupted")
 	default:
@@ -96,8 +96,8 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 // printsItself marks a command from another package, whose standard output is its own.
 const printsItself = "prints-itself"
 
-func (a *app) explain(refusal *sandbox.Refusal) {
-	a.notef("a4: %s", refusal.Message)
+func (a *app) explain(where string, refusal *sandbox.Refusal) {
+	a.notef("a4: %s%s", where, refusal.Message)
 	field := func(name, value string) {
 		if value != "" {
 			a.notef("  %-12s %s", name, value)
@@ -128,6 +128,9 @@ func (a *app) explain(refusal *sandbox.Refusal) {
 		field("retry after", span(int64(refusal.RetryAfterSeconds)))
 	}
 	field("hint", refusal.Hint)
+	if a.choseByFolder && (refusal.Code == sandbox.CodeNotFound || refusal.Code == sandbox.CodeGrantMissing) {
+		field("note", "The sandbox is the one in this folder's "+choiceFile+"; `a4 sandbox use NAME` chooses another.")
+	}
 }
 
 func pick[T any](condition bool, yes, no T) T {

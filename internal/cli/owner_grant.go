@@ -55,10 +55,18 @@ func describeTerms(terms sandbox.GrantTerms) string {
 func (a *app) revokeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "revoke AGENT", Short: "End an agent's grant; nothing more is signed for it", Args: cobra.ExactArgs(1)}
 	targets := a.targetFlags(cmd)
-	cmd.RunE = a.asOwner(func(ctx context.Context, _ *client.Owner, args []string) error {
-		return a.forEachTarget(ctx, targets, "revoked from "+args[0], func(ctx context.Context, box *client.OwnedSandbox) error {
+	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
+		err := a.forEachTarget(ctx, targets, "no longer granted to "+args[0], func(ctx context.Context, box *client.OwnedSandbox) error {
 			return box.Revoke(ctx, args[0])
 		})
+		if err != nil {
+			return err
+		}
+		// An owner who is shutting an agent out must not think that one sandbox was all.
+		if left, err := owner.Grants(ctx, sandbox.GrantQuery{Agent: args[0], Limit: 1}); err == nil && len(left.Items) > 0 {
+			a.notef("%s still has a grant on %s%s. --all revokes every one.", args[0], left.Items[0].SandboxName, pick(left.NextCursor == "", "", " and others"))
+		}
+		return nil
 	})
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,8 +13,11 @@ import (
 	"paddock/sandbox"
 )
 
-// sweepParallelism is high because a sweep spends its time waiting for the chain.
-const sweepParallelism = 64
+const (
+	// sweepParallelism is high because a sweep spends its time waiting for the chain.
+	sweepParallelism = 64
+	defaultSweepWait = 5 * time.Minute
+)
 
 type sweepResult struct {
 	result
@@ -28,6 +32,7 @@ func (a *app) sweepCommand() *cobra.Command {
 		ValidArgsFunction: a.completeSandbox,
 	}
 	targets := a.targetFlags(cmd)
+	wait := parsedFlag(cmd, "wait", "the longest `time` to wait for each sandbox (default 5m)", parseWait)
 	var yes bool
 	yesFlag(cmd, &yes)
 	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
@@ -41,13 +46,18 @@ func (a *app) sweepCommand() *cobra.Command {
 		progress := a.newProgress()
 		results := make([]sweepResult, len(boxes))
 		errs := fleet.Each(ctx, "Sweeping", len(boxes), sweepParallelism, progress.update, func(ctx context.Context, i int) (err error) {
-			results[i].Sweep, err = owner.Sandbox(boxes[i].ID).Sweep(ctx, client.ActOptions{})
+			results[i].Sweep, err = owner.Sandbox(boxes[i].ID).Sweep(ctx, client.ActOptions{Wait: cmp.Or(wait.value, defaultSweepWait)})
 			return err
 		})
 		progress.clear()
 		for i, box := range boxes {
-			if results[i].result = newResult(box, errs[i]); errs[i] == nil && len(results[i].Remaining) > 0 {
-				errs[i] = errors.New("something remains")
+			results[i].result = newResult(box, errs[i])
+			switch {
+			case errs[i] != nil:
+			case !results[i].Done:
+				errs[i] = outcomeError{exitRetryLater, "not finished"}
+			case len(results[i].Remaining) > 0:
+				errs[i] = outcomeError{exitFailure, "something remains"}
 			}
 		}
 		return errors.Join(a.print(pageOf(results), func() { a.writeSweeps(results) }), overall(errs))
@@ -61,7 +71,14 @@ func (a *app) writeSweeps(results []sweepResult) {
 			a.linef("%s  %s", r.Name, r.failure())
 			continue
 		}
-		a.linef("%s  %s", r.Name, pick(len(r.Remaining) > 0, tinted{"swept in part", yellow}, tinted{pick(len(r.Actions) == 0, "already empty", "swept"), green}))
+		switch {
+		case !r.Done:
+			a.linef("%s  %s", r.Name, tinted{"not finished; sweep again", yellow})
+		case len(r.Remaining) > 0:
+			a.linef("%s  %s", r.Name, tinted{"swept in part", yellow})
+		default:
+			a.linef("%s  %s", r.Name, tinted{pick(len(r.Actions) == 0, "already empty", "swept"), green})
+		}
 		for i := range r.Actions {
 			a.writeRow(&r.Actions[i], false)
 		}

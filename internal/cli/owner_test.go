@@ -68,6 +68,20 @@ func TestOwner_Sandbox_FromCreateToSweep(t *testing.T) {
 	require.Contains(t, sh.ok("owner webhook list"), "No webhooks")
 }
 
+func TestOwner_Sweep_ListsWhatItCouldNotReturn(t *testing.T) {
+	t.Parallel()
+	stack := sharedStack(t)
+	box := stack.NewSandbox(t, "", 0)
+	mint, err := stack.Chain.CreateMint(localnet.MintOptions{})
+	require.NoError(t, err)
+	_, err = stack.Chain.MintTo(mint, box.Wallet, 7)
+	require.NoError(t, err)
+
+	// The wallet has no SOL for the fee.
+	stdout, _ := ownerShell(t, stack, box.Owner).exits(1, "owner sweep")
+	require.Contains(t, stdout, "remains: token 7 raw units of "+mint.String())
+}
+
 func TestOwner_Session_IsKeptPrivatelyUntilSignOut(t *testing.T) {
 	t.Parallel()
 	stack := sharedStack(t)
@@ -134,6 +148,8 @@ func TestOwner_Apply_IsRepeatableAndKeepsKeys(t *testing.T) {
 	require.Len(t, asJSON[summaries](agentShell(t, stack, readKeys()["auditor"]), 0, "sandbox list").Items, 3)
 	require.Len(t, asJSON[summaries](sh, 0, "owner list --label Red").Items, 3)
 	require.Contains(t, sh.ok("owner apply fleet.json"), "Nothing to do")
+	_, note := sh.exits(0, "owner revoke auditor --sandbox bot-01")
+	require.Contains(t, note, "auditor still has a grant on bot-0")
 }
 
 func TestOwner_Fleet_ActsOnALabel(t *testing.T) {

@@ -38,6 +38,20 @@ func (a *app) confirm(ctx context.Context, yes bool, question string) error {
 	}
 }
 
+// noteIfSlow writes a note if stop has not been called within a few seconds.
+func (a *app) noteIfSlow(format string, args ...any) (stop func()) {
+	written := make(chan struct{})
+	timer := time.AfterFunc(5*time.Second, func() {
+		a.notef(format, args...)
+		close(written)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-written
+		}
+	}
+}
+
 // progress shows how far long work is, on standard error: in place on a terminal, and a line now and then elsewhere.
 type progress struct {
 	app      *app

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,9 @@ import (
 	"paddock/sandbox"
 )
 
+// defaultActWait outlasts an action's default validity and most of a blockhash's.
+const defaultActWait = 2 * time.Minute
+
 // actFlags are shared by every command that runs an action.
 type actFlags struct {
 	key     *parsed[string]
@@ -23,7 +27,7 @@ type actFlags struct {
 func newActFlags(cmd *cobra.Command) *actFlags {
 	f := &actFlags{
 		key:  parsedFlag(cmd, "idempotency-key", "a `key` under which the action runs at most once (default: a new one)", nonEmpty),
-		wait: parsedFlag(cmd, "wait", "the longest `time` to wait for the outcome; 0s returns at once (default: until it is known)", parseWait),
+		wait: parsedFlag(cmd, "wait", "the longest `time` to wait for the outcome; 0s returns at once (default 2m)", parseWait),
 	}
 	cmd.Flags().BoolVar(&f.preview, "preview", false, "only show what the action would do")
 	return f
@@ -77,7 +81,10 @@ func (a *app) runJSON(ctx context.Context, body []byte, flags *actFlags) error {
 		}
 		return a.print(preview, func() { a.writePreview(preview) })
 	}
-	record, err := box.ActJSON(ctx, body, client.ActOptions{IdempotencyKey: flags.key.value, Wait: flags.wait.value})
+	key := cmp.Or(flags.key.value, client.NewIdempotencyKey())
+	stop := a.noteIfSlow("Waiting for the outcome, under the idempotency key %s.", key)
+	record, err := box.ActJSON(ctx, body, client.ActOptions{IdempotencyKey: key, Wait: cmp.Or(flags.wait.value, defaultActWait)})
+	stop()
 	if err != nil {
 		return err
 	}

@@ -27,13 +27,18 @@ func (a *app) sandboxListCommand() *cobra.Command {
 		page := sandbox.Page[listed]{Items: []listed{}}
 		rows := [][]any{{"  NAME", "ID", "WALLET", "STATUS", "ACTIONS"}}
 		for _, box := range all {
-			inUse := strings.EqualFold(chosen, box.ID) || strings.EqualFold(chosen, box.Name) || (chosen == "" && *search == "" && len(all) == 1)
+			inUse := isCalled(box, chosen) || (chosen == "" && *search == "" && len(all) == 1)
 			page.Items = append(page.Items, listed{box, inUse})
 			rows = append(rows, []any{pick(inUse, "* ", "  ") + box.Name, box.ID, box.WalletAddress, tint(box.Status), listOr(box.Actions, "read only")})
 		}
 		return a.print(page, func() { a.tableOr(rows, "No sandboxes. An owner grants one with `a4 owner grant`.") })
 	}
 	return cmd
+}
+
+func isCalled(box sandbox.Summary, idOrName string) bool {
+	name, _ := sandbox.NormalizeName(idOrName)
+	return name == box.Name || strings.EqualFold(idOrName, box.ID)
 }
 
 // tableOr writes a table, or a sentence if it has only its header.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +24,7 @@ func (a *app) useCommand() *cobra.Command {
 			if err := privatefile.Write(a.path(choiceFile), []byte(detail.ID+"\n")); err != nil {
 				return fmt.Errorf("keep the choice in this folder: %w", err)
 			}
-			if other := a.setting("", "A4_SANDBOX"); other != "" && other != detail.ID && !strings.EqualFold(other, detail.Name) {
+			if other := a.setting("", "A4_SANDBOX"); other != "" && !isCalled(detail.Summary, other) {
 				a.notef("A4_SANDBOX is set to %s, which overrides this choice until you unset it.", other)
 			}
 			return a.print(detail.Summary, func() { a.linef("Using %s (%s) in this folder.", detail.Name, detail.ID) })

@@ -102,6 +102,8 @@ func (p *parser) entry(place string, e entry) error {
 	switch {
 	case count < 1 || count > MaxSandboxes-len(p.fleet.Sandboxes):
 		return fmt.Errorf("count: it must be at least 1, and a file holds at most %d sandboxes", MaxSandboxes)
+	case e.Count == nil && numberMark.MatchString(e.Name):
+		return errors.New("count: a name with {n} needs one")
 	case count > 1 && !numberMark.MatchString(e.Name):
 		return fmt.Errorf("name: with a count, put {n} where the number goes, as in %q", e.Name+"-{n}")
 	}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -44,6 +45,7 @@ func TestParse_ErrorNamesThePlace(t *testing.T) {
 		"\n" + `{"name": "a", "lables": []}`:    "line 2: sandboxes[0]",
 		`{"name": "a"}, {"name": " A "}`:        `sandboxes[1].name: "a" is listed twice`,
 		`{"name": "a", "count": 2}`:             "sandboxes[0].name: with a count, put {n}",
+		`{"name": "a{n}", "count": null}`:       "sandboxes[0].count: a name with {n}",
 		`{"name": "a{n}", "count": 0}`:          "sandboxes[0].count",
 		`{"name": "a{n}", "count": 1000000000}`: "at most 20000",
 		`{"name": "a", "labels": [""]}`:         "sandboxes[0].labels[0]",
@@ -88,4 +90,16 @@ func TestReserveKeys_LosesNoKey(t *testing.T) {
 	kept, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Equal(t, "[1,2,3]", string(kept))
+}
+
+func TestParse_ReadsTheDocumentedFile(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/fleets.md")
+	require.NoError(t, err)
+	_, example, _ := strings.Cut(string(page), "```json")
+	example, _, _ = strings.Cut(example, "```")
+	fleet, err := Parse([]byte(example), readOnly)
+	require.NoError(t, err)
+	require.Len(t, fleet.Sandboxes, 2001)
+	require.Equal(t, "bot-0001", fleet.Sandboxes[0].Name)
 }
