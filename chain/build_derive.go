@@ -2,7 +2,6 @@ package chain
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/gagliardetto/solana-go"
@@ -28,12 +27,15 @@ func (b *Builder) Address(ctx context.Context, wallet solana.PublicKey, program 
 	return address, err
 }
 
-// targetWith gives the instruction that is named or else, of those with every account named, the first that can
-// work the account out. Those with a policy come first.
+// targetWith gives the instruction that is named, or else the first with a policy that can work the account out.
+// Others may take the same name for something else: a mint that is being created signs, and would be the wallet.
 func (p *Program) targetWith(request sandbox.DeriveRequest) (target, error) {
 	candidates := []string{request.Instruction}
 	if request.Instruction == "" && p.policy != nil {
-		candidates = slices.Concat(p.policy.Safe, p.instructionNames())
+		candidates = nil
+		for _, instruction := range p.policy.Instructions {
+			candidates = append(candidates, instruction.Name)
+		}
 	}
 	var fallback target
 	for _, name := range candidates {

@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"paddock/internal/localnet"
+	"paddock/internal/teststack"
+	"paddock/sandbox"
+)
+
+func TestSandbox_CoinGraduates_SellsOnPumpSwapUnderPumpRulesAlone(t *testing.T) {
+	t.Parallel()
+	stack := teststack.Start(t, teststack.Options{Pump: true})
+	box := stack.NewSandbox(t, teststack.PumpRules, teststack.SOL)
+	mint, err := stack.Chain.CreateCoin(localnet.CoinOptions{Token2022: true})
+	require.NoError(t, err)
+
+	bought := box.Land(t, strings.Replace(teststack.Buy(mint, teststack.SOL/10), `"input"`, `"transactionFormat": "v1", "input"`, 1))
+	held := sandbox.Amount(stack.Chain.TokenBalance(box.Wallet, mint))
+	require.Equal(t, []sandbox.TokenDelta{{Mint: mint.String(), Delta: sandbox.Delta{Magnitude: held}, Decimals: 6}}, bought.TokenDeltas)
+	withRaw, err := box.Action(teststack.Context(t), bought.ID, 0, true)
+	require.NoError(t, err)
+	var raw struct{ Version int }
+	require.NoError(t, json.Unmarshal(withRaw.Raw, &raw))
+	require.Equal(t, 1, raw.Version)
+
+	require.NoError(t, stack.Chain.Graduate(mint))
+	box.Refused(t, teststack.Buy(mint, 1000), sandbox.CodeProgramNotAllowlisted)
+	preview, err := box.PreviewJSON(teststack.Context(t), []byte(teststack.SellAll(mint)))
+	require.NoError(t, err)
+	require.True(t, preview.Exit)
+
+	before := sandbox.Amount(stack.Chain.Balance(box.Wallet))
+	sold := box.Land(t, teststack.SellAll(mint))
+	require.Contains(t, sold.Programs, sandbox.ProgramRef{ProgramID: localnet.PumpSwapProgram.String(), Name: "PumpSwap"})
+	require.Equal(t, sandbox.Change(before, sandbox.Amount(stack.Chain.Balance(box.Wallet))), *sold.SolDelta)
+	require.Greater(t, sold.SolDelta.Magnitude, sandbox.Amount(teststack.SOL), "the coin rose as it graduated")
+	require.False(t, sold.SolDelta.Negative)
+	require.Zero(t, stack.Chain.TokenBalance(box.Wallet, mint))
+}
