@@ -96,5 +96,8 @@ func FuzzResult_Read(f *testing.F) {
 		_, _, _ = readKeyedAccounts(result, 0)
 		_, _ = readSignatures(result)
 		_, _ = notifiedSlot(result)
+		_, _, _ = decodeInContext[simulationFields](result, 0)
+		_ = decode(result, new([]reply))
+		_ = decode(result, new(reply))
 	})
 }

@@ -129,7 +129,7 @@ func laggingNode(t *testing.T, local *localnet.Chain, node *localnet.Endpoint, _
 	assert.Equal(t, 1, node.Calls()["getMultipleAccounts"])
 }
 
-func incompleteSimulation(t *testing.T, _ *localnet.Chain, node *localnet.Endpoint, client *rpc.Client) {
+func incompleteSimulation(t *testing.T, local *localnet.Chain, node *localnet.Endpoint, client *rpc.Client) {
 	for range 2 {
 		node.SetFaults(localnet.Faults{})
 		require.NoError(t, client.CheckSimulation(t.Context()))
@@ -141,6 +141,7 @@ func incompleteSimulation(t *testing.T, _ *localnet.Chain, node *localnet.Endpoi
 		}
 		node.Before("getSlotLeader", localnet.Always(localnet.Error(-32601, "Method not found")))
 	}
+	assert.NoError(t, clientOf(t, rpc.Config{URLs: []string{node.URL(), local.URL()}}).CheckSimulation(t.Context()), "the next endpoint has a whole one")
 }
 
 func slotsThroughFaults(t *testing.T, local *localnet.Chain, node *localnet.Endpoint, client *rpc.Client) {

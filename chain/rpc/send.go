@@ -7,31 +7,11 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strings"
-
-	"github.com/gagliardetto/solana-go"
 )
 
 func appendTransaction(tx []byte, room int) []byte {
 	params := append(make([]byte, 0, base64.StdEncoding.EncodedLen(len(tx))+room), '"')
 	return append(base64.StdEncoding.AppendEncode(params, tx), `",`...)
-}
-
-// Simulate runs a transaction, which need not be signed, and gives the node's {context, value} with inner
-// instructions and the state that the accounts are left in. The node puts in a blockhash of its own, so one that has
-// not seen the transaction's yet still answers. A transaction that fails is a result, not an error.
-func (c *Client) Simulate(ctx context.Context, tx []byte, accounts []solana.PublicKey, minSlot uint64) (json.RawMessage, error) {
-	params := c.appendOptions(appendTransaction(tx, 256+47*len(accounts)), minSlot)
-	params = append(params, base64Encoding+`,"sigVerify":false,"replaceRecentBlockhash":true,"innerInstructions":true,"accounts":{"addresses":`...)
-	params = append(appendList(params, accounts), base64Encoding+"}}"...)
-	var simulation json.RawMessage
-	err := c.call(ctx, request{method: methodSimulate, params: params, read: func(result json.RawMessage) *Error {
-		_, _, failure := decodeInContext[struct{}](result, minSlot)
-		if failure == nil {
-			simulation = result
-		}
-		return failure
-	}})
-	return simulation, err
 }
 
 // Send hands a signed transaction to a node, with no preflight and no retries by the node. Success does not mean that

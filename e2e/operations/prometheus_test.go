@@ -147,9 +147,10 @@ func TestPrometheus_OnAStackUnderLoad(t *testing.T) {
 	atStart := seriesOf(t, stack)
 	prom := startPrometheus(t, stack)
 	owner := teststack.NewOwnerOn(t, stack)
+	var landed *sandbox.Record
 	for range 5 {
 		box := owner.NewSandbox(t, teststack.BaselineRules, teststack.SOL)
-		box.Land(t, withdrawal)
+		landed = box.Land(t, withdrawal)
 		box.Refused(t, toStranger, sandbox.CodeDestinationNotAllowed)
 	}
 	stopLoad := startLoad(t, owner.NewSandbox(t, teststack.BaselineRules, teststack.SOL))
@@ -175,6 +176,9 @@ func TestPrometheus_OnAStackUnderLoad(t *testing.T) {
 	}
 	stopLoad()
 	assert.Equal(t, atStart, seriesOf(t, stack), "sandboxes, agents and actions add no series")
+	for _, service := range stack.Services() {
+		assert.Contains(t, readFile(t, service.LogFile()), `"action":"`+landed.ID+`"`, "at the default level, the log of %s names the action", service.Name())
+	}
 
 	testenv.Eventually(t, "no critical alert", func() bool { return prom.query(`ALERTS{severity="critical"}`) == 0 })
 	require.NoError(t, stack.Indexers[0].Stop())

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/gagliardetto/solana-go"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
@@ -78,7 +77,7 @@ func (s *transcript) lookEverywhere() {
 	}
 }
 
-func TestServices_UnderFaults_LeakNoSecretAndLogTheActionID(t *testing.T) {
+func TestServices_UnderFaults_LeakNoSecret(t *testing.T) {
 	t.Parallel()
 	dead := freeAddress(t)
 	stack := teststack.Processes(t, dev.Config{NoDemo: true, Env: func(stack *dev.Stack, _ string, _ int) []string {
@@ -90,7 +89,7 @@ func TestServices_UnderFaults_LeakNoSecretAndLogTheActionID(t *testing.T) {
 	}})
 	box := teststack.NewOwnerOn(t, stack).NewSandbox(t, teststack.BaselineRules, teststack.SOL)
 	seen := &transcript{t: t, stack: stack, box: box}
-	landed := box.Land(t, withdrawal)
+	box.Land(t, withdrawal)
 	seen.ask(http.MethodPost, "/actions", toStranger)
 
 	unlanded := failEverySend(t, seen)
@@ -118,7 +117,6 @@ func TestServices_UnderFaults_LeakNoSecretAndLogTheActionID(t *testing.T) {
 		require.NoError(t, service.Stop(), "SIGTERM ends it with status 0")
 		log := readFile(t, service.LogFile())
 		seen.WriteString(log)
-		assert.Contains(t, log, `"action":"`+landed.ID+`"`, "the log of %s names the action", service.Name())
 		for line := range strings.Lines(log) {
 			require.True(t, json.Valid([]byte(line)), "%s logged a line that is not JSON: %s", service.Name(), line)
 		}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -71,6 +72,7 @@ func TestServices_Start(t *testing.T) {
 	t.Run("a wrong setting is named", func(t *testing.T) { wrongSettings(t, stack) })
 	t.Run("doctor changes nothing", func(t *testing.T) { doctorChangesNothing(t, stack) })
 	t.Run("the API starts and accepts without Redis or a node", func(t *testing.T) { apiStartsInAnOutage(t, stack, box) })
+	t.Run("SIGTERM answers a waiting request", func(t *testing.T) { sigtermAnswersWaiters(t, stack, box) })
 	t.Run("on each kind of Redis", func(t *testing.T) { eachKindOfRedis(t, stack, box) })
 	t.Run("as the image and Compose start them", func(t *testing.T) { imageRunsTheStack(t, stack, box) })
 }
@@ -166,11 +168,30 @@ func apiStartsInAnOutage(t *testing.T, stack *dev.Stack, box *teststack.Sandbox)
 
 	stack.Chain.SetFaults(localnet.Faults{})
 	require.NoError(t, stack.Redis.Start(teststack.Context(t)))
-	testenv.Eventually(t, "the action to land", func() bool {
-		_, record := send(t, stack, box, http.MethodGet, "/actions/"+idIn(t, body), "")
-		return strings.Contains(record, `"landed"`)
-	})
+	awaitLanding(t, stack, box, idIn(t, body))
 	for _, service := range stack.Services() {
 		awaitReadiness(t, service, http.StatusOK, `{"status":"ready"}`)
 	}
+}
+
+func sigtermAnswersWaiters(t *testing.T, stack *dev.Stack, box *teststack.Sandbox) {
+	api := stack.APIs[0]
+	stopped := make(chan error, 1)
+	stop := sync.OnceFunc(func() { stopped <- api.Stop() })
+	// The action cannot land before the API has exited, so its request is still waiting at the signal.
+	defer stack.Chain.Before("sendTransaction", func(*localnet.Call) *localnet.Reply { stop(); return nil })()
+
+	status, body := send(t, stack, box, http.MethodPost, "/actions?wait=60s", withdrawal)
+	assert.Equal(t, http.StatusAccepted, status, body)
+	require.NoError(t, <-stopped)
+	require.NoError(t, api.Start(teststack.Context(t)))
+	awaitLanding(t, stack, box, idIn(t, body))
+}
+
+func awaitLanding(t *testing.T, stack *dev.Stack, box *teststack.Sandbox, id string) {
+	t.Helper()
+	testenv.Eventually(t, "the action to land", func() bool {
+		_, record := send(t, stack, box, http.MethodGet, "/actions/"+id, "")
+		return strings.Contains(record, `"landed"`)
+	})
 }
