@@ -104,6 +104,17 @@ func TestKustomize_Build_HasProbesLimitsBudgetsAndTheKeyInWorkersAlone(t *testin
 	assert.Contains(t, readFile(t, inRepository(t, "deploy/Dockerfile")), "A4_LISTEN=:8080 A4_METRICS_LISTEN=:9100")
 }
 
+func TestKustomize_Build_TheDocumentedOverlay(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	require.NoError(t, os.CopyFS(filepath.Join(root, "kubernetes"), os.DirFS(inRepository(t, "deploy/kubernetes"))))
+	require.NoError(t, os.Mkdir(filepath.Join(root, "production"), 0o700))
+	writeFile(t, filepath.Join(root, "production", "kustomization.yaml"), documented(t, "resources:"))
+	built := succeed(t, root, nil, testenv.Need(t, "kustomize"), "build", "production")
+	assert.Equal(t, len(services), strings.Count(built, "image: YOUR_REGISTRY/paddock:v1"))
+	assert.Contains(t, built, "A4_OWNERS: YOUR_WALLET_ADDRESS")
+}
+
 // buildImage runs the Dockerfile's build command on the files that .dockerignore lets in, and gives the binaries' folder.
 func buildImage(t *testing.T) string {
 	dockerfile, root := readFile(t, inRepository(t, "deploy/Dockerfile")), testenv.Root(t)

@@ -23,6 +23,14 @@ func helpOf(t *testing.T, service string) string {
 	return help
 }
 
+// documented gives the code block of docs/operations.md that starts with that text.
+func documented(t *testing.T, start string) string {
+	_, rest, found := strings.Cut(readFile(t, inRepository(t, "docs/operations.md")), "\n"+start)
+	require.True(t, found, start)
+	block, _, _ := strings.Cut(rest, "```")
+	return start + block
+}
+
 // checkGenerated compares the part of a page between its generated markers with what the code gives.
 func checkGenerated(t *testing.T, page, want string) {
 	const begin, end = "<!-- generated: go test ./e2e/operations -run Docs -update -->\n", "<!-- end generated -->\n"

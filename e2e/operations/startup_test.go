@@ -73,6 +73,7 @@ func TestServices_Start(t *testing.T) {
 	t.Run("doctor changes nothing", func(t *testing.T) { doctorChangesNothing(t, stack) })
 	t.Run("the API starts and accepts without Redis or a node", func(t *testing.T) { apiStartsInAnOutage(t, stack, box) })
 	t.Run("SIGTERM answers a waiting request", func(t *testing.T) { sigtermAnswersWaiters(t, stack, box) })
+	t.Run("with the master key wrapped by Vault", func(t *testing.T) { keyFromVault(t, stack, box) })
 	t.Run("on each kind of Redis", func(t *testing.T) { eachKindOfRedis(t, stack, box) })
 	t.Run("as the image and Compose start them", func(t *testing.T) { imageRunsTheStack(t, stack, box) })
 }
