@@ -76,7 +76,8 @@ func succeed(t *testing.T, dir string, env []string, tool string, args ...string
 // runToExit runs one of our programs with no other variables than those given.
 func runToExit(t *testing.T, env []string, name string, args ...string) (exitCode int, output string) {
 	t.Helper()
-	cmd := exec.CommandContext(teststack.Context(t), filepath.Join(teststack.Binaries(t), name), args...)
+	binary := filepath.Join(teststack.Binaries(t), name) // The build does not count against the deadline.
+	cmd := exec.CommandContext(teststack.Context(t), binary, args...)
 	cmd.Env = append([]string{"HOME=" + t.TempDir()}, env...)
 	printed, _ := cmd.CombinedOutput()
 	return cmd.ProcessState.ExitCode(), string(printed)
