@@ -233,7 +233,7 @@ func TestExamples_Run(t *testing.T) {
 	_, err = stack.Chain.Airdrop(address(detail.WalletAddress), teststack.SOL)
 	require.NoError(t, err)
 	dir := t.TempDir()
-	keypair := strings.ReplaceAll(fmt.Sprint([]byte(owner.Key)), " ", ",")
+	keypair := strings.ReplaceAll(fmt.Sprintf("%d", []byte(owner.Key)), " ", ",")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "owner.json"), []byte(keypair), 0o600))
 	t.Setenv("A4_API_URL", stack.APIURL)
 	t.Setenv("A4_API_KEY", key)

@@ -43,7 +43,7 @@ func (s *Sandbox) FindAccounts(ctx context.Context, query sandbox.AccountQuery) 
 func (s *Sandbox) StreamAccount(ctx context.Context, address string) (*Stream[sandbox.AccountView], error) {
 	return openStream(ctx, s.t, get(s.path+"/accounts"+segment(address)+"/stream", nil), func(event string, data []byte) (*sandbox.AccountView, error) {
 		if event != "account" {
-			return nil, nil //nolint:nilnil // Later servers may send more kinds.
+			return nil, nil // Later servers may send more kinds.
 		}
 		var view sandbox.AccountView
 		return &view, decode(data, &view)

@@ -104,6 +104,6 @@ func decodeUpdate(event string, data []byte) (*sandbox.Update, error) {
 	case "sandbox":
 		return &update, decode(data, &update.Sandbox)
 	default:
-		return nil, nil //nolint:nilnil // Later servers may send more kinds.
+		return nil, nil // Later servers may send more kinds.
 	}
 }

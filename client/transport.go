@@ -51,7 +51,7 @@ func WithRetries(retries int) Option {
 }
 
 var defaultHTTP = func() *http.Client {
-	pool := http.DefaultTransport.(*http.Transport).Clone() //nolint:errcheck,forcetypeassert // Documented to be one.
+	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost = idleConns
 	// A redirect would turn a POST into a GET, and could carry a key elsewhere.
 	return &http.Client{Transport: pool, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -166,7 +166,7 @@ func leavesDoubt(err error) bool {
 
 func pauseBeforeRetry(err error, r request, attempt int) (time.Duration, bool) {
 	pause := min(firstBackoff<<min(attempt, 10), longestPause)
-	pause += rand.N(pause / 2) //nolint:gosec // Jitter.
+	pause += rand.N(pause / 2)
 	refusal, refused := errors.AsType[*sandbox.Refusal](err)
 	if !refused {
 		return pause, !r.once && errors.Is(err, ErrUnavailable)

@@ -66,7 +66,8 @@ func parseByteList(text string) ([]byte, error) {
 		digits := strings.TrimSpace(item)
 		value, err := strconv.ParseUint(digits, 10, 8)
 		if err != nil {
-			line += strings.Count(item[:strings.Index(item, digits)], "\n")
+			space, _, _ := strings.Cut(item, digits)
+			line += strings.Count(space, "\n")
 			return nil, fmt.Errorf("line %d: entry %d is not a number from 0 to 255", line, len(key)+1)
 		}
 		line += strings.Count(item, "\n")

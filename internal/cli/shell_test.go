@@ -39,7 +39,7 @@ func ownerShell(t *testing.T, stack *teststack.Stack, owner *teststack.Owner) sh
 	sh := shell{t: t, dir: t.TempDir(), env: map[string]string{
 		"A4_API_URL": stack.APIURL, "A4_RPC_URL": stack.Chain.URL(), "A4_OWNER_KEYPAIR": "owner.json", "XDG_CACHE_HOME": t.TempDir(),
 	}}
-	sh.write("owner.json", strings.ReplaceAll(fmt.Sprint([]byte(owner.Key)), " ", ","))
+	sh.write("owner.json", strings.ReplaceAll(fmt.Sprintf("%d", []byte(owner.Key)), " ", ","))
 	return sh
 }
 

@@ -107,7 +107,7 @@ func TestParseBalance_ReadsWhatIsClearAndRefusesWhatIsNot(t *testing.T) {
 func TestParseKeypair_ErrorNamesTheLineAndNeverTheKey(t *testing.T) {
 	t.Parallel()
 	key := solana.NewWallet().PrivateKey
-	list := strings.ReplaceAll(fmt.Sprint([]byte(key)), " ", ",\n ")
+	list := strings.ReplaceAll(fmt.Sprintf("%d", []byte(key)), " ", ",\n ")
 	for _, text := range []string{list, " " + key.String() + "\n"} {
 		got, err := parseKeypair([]byte(text))
 		require.NoError(t, err)
@@ -120,7 +120,7 @@ func TestParseKeypair_ErrorNamesTheLineAndNeverTheKey(t *testing.T) {
 		"[1,2]":                  "it holds 2 bytes",
 		"[]":                     "entry 1",
 		key.PublicKey().String(): "not a keypair",
-		strings.ReplaceAll(fmt.Sprint(swapped), " ", ","): "does not match",
+		strings.ReplaceAll(fmt.Sprintf("%d", swapped), " ", ","): "does not match",
 	} {
 		_, err := parseKeypair([]byte(text))
 		assert.ErrorContains(t, err, want)

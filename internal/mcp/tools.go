@@ -22,6 +22,11 @@ type paging struct {
 	Limit  int    `json:"limit,omitempty" jsonschema:"Items per page, 1 to 100. Default 20."`
 }
 
+// size gives a model that asks for too many the most that there can be. The cursor tells it of the rest.
+func (p paging) size() int {
+	return min(cmp.Or(p.Limit, sandbox.DefaultHistoryLimit), sandbox.MaxHistoryLimit)
+}
+
 func listTool() tool {
 	type input struct {
 		Sandbox string `json:"sandbox,omitempty" jsonschema:"Only sandboxes whose name holds this text, or whose id it is."`
@@ -31,7 +36,7 @@ func listTool() tool {
 		"List the sandboxes (wallets) granted to you: id, name, wallet address, status, and the actions that you may ask for. "+
 			"The invoke grant covers call too. With only one sandbox, every other tool uses it by default.",
 		func(ctx context.Context, who caller, in input) (*sandbox.Page[sandbox.Summary], error) {
-			return who.agent.Sandboxes(ctx, sandbox.ListQuery{Search: strings.TrimSpace(in.Sandbox), Cursor: in.Cursor, Limit: cmp.Or(in.Limit, sandbox.DefaultHistoryLimit)})
+			return who.agent.Sandboxes(ctx, sandbox.ListQuery{Search: strings.TrimSpace(in.Sandbox), Cursor: in.Cursor, Limit: in.size()})
 		})
 }
 
@@ -88,10 +93,10 @@ func historyTool() tool {
 	}
 	return sandboxTool("sandbox_history", "Sandbox history",
 		"List the sandbox's actions, newest first, refusals included: status, instructions, events, SOL and token changes, and fee. "+
-			"A trade's record is several kilobytes, so filter or set a small limit.",
+			"A trade's record is about 5 KB, so filter, or start with limit 5.",
 		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Page[sandbox.Record], error) {
 			return box.HistoryPage(ctx, sandbox.HistoryQuery{
-				Cursor: in.Cursor, Limit: in.Limit, Status: sandbox.Status(in.Status), Program: in.Program, Mint: in.Mint, Since: in.Since, IncludeRaw: in.IncludeRaw,
+				Cursor: in.Cursor, Limit: in.size(), Status: sandbox.Status(in.Status), Program: in.Program, Mint: in.Mint, Since: in.Since, IncludeRaw: in.IncludeRaw,
 			})
 		})
 }
@@ -158,7 +163,7 @@ func findAccountsTool() tool {
 				_ = json.Unmarshal(value, &text) // A number or a boolean stays as it was written.
 				where[field] = text
 			}
-			return box.FindAccounts(ctx, sandbox.AccountQuery{Program: in.Program, Type: in.Type, Where: where, Limit: in.Limit, Cursor: in.Cursor})
+			return box.FindAccounts(ctx, sandbox.AccountQuery{Program: in.Program, Type: in.Type, Where: where, Limit: in.size(), Cursor: in.Cursor})
 		})
 }
 

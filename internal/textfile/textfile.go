@@ -22,7 +22,7 @@ func Read(path string) ([]byte, error) {
 	if path == "-" {
 		return ReadFrom(os.Stdin, "standard input")
 	}
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -124,6 +124,6 @@ func sameSet[T any](a, b []T, key func(T) string) bool {
 }
 
 func jsonText[T any](value T) string {
-	text, _ := json.Marshal(value) //nolint:errchkjson // Rules hold plain values alone.
+	text, _ := json.Marshal(value) // Rules hold plain values alone.
 	return string(text)
 }

@@ -55,7 +55,7 @@ assert.ok(found.items.some((account) => account.address === address));
 
 await call("sandbox_invoke", sell);
 await call("sandbox_invoke", withdraw);
-const history = await call("sandbox_history", { since: "24h", limit: 10, includeRaw: true });
+const history = await call("sandbox_history", { since: "24h", limit: 500, includeRaw: true });
 assert.deepEqual(history.items.map((record) => record.status), ["landed", "landed", "rejected", "landed"]);
 assert.equal((await call("sandbox_history", { status: "Landed", program: "pump.fun", mint })).items.length, 2);
 assert.deepEqual([...uncalled], []);
