@@ -41,8 +41,9 @@ type Signer interface {
 	Sign(owner solana.PublicKey, name string, message []byte) solana.Signature
 }
 
-const memoPrefix = "paddock:"
+// MemoPrefix starts the memo of every transaction that Paddock sends.
+const MemoPrefix = "paddock:"
 
 // Memo is the text that an action's transaction carries. It keeps the transactions of equal actions apart,
 // and lets a restore find the action on chain.
-func Memo(actionID uuid.UUID) string { return memoPrefix + actionID.String() }
+func Memo(actionID uuid.UUID) string { return MemoPrefix + actionID.String() }

@@ -66,7 +66,8 @@ func (s *Store) Land(ctx context.Context, landings []Landing) ([]Landed, error) 
 				changed = append(changed, row)
 			}
 			if len(changed) > 0 {
-				queueLandings(writes, changed)
+				queueRecords(writes, changed)
+				queueFlights(writes, changed)
 				queueViolations(writes, changed)
 				books.queue(writes)
 			}
@@ -93,26 +94,20 @@ func ofReading[Value any](rows []landingRow, pick func(*Reading) Value) []Value 
 	})
 }
 
-func queueLandings(batch *pgx.Batch, rows []landingRow) {
+// queueRecords writes what history shows of each landing.
+func queueRecords(batch *pgx.Batch, rows []landingRow) {
 	ids := column(rows, func(r landingRow) uuid.UUID { return r.ID })
 	slots := column(rows, func(r landingRow) uint64 { return r.Slot })
 	batch.Queue(`
 		UPDATE actions a SET status = CASE WHEN l.error = '' THEN 'landed' ELSE 'failed' END, slot = l.slot, error = nullif(l.error, ''),
-			effects = coalesce(l.effects, a.effects), network_fee = l.fee, violation = l.violation,
-			landed_at = coalesce(a.landed_at, now()), read_at = CASE WHEN l.effects IS NOT NULL THEN now() END
+			effects = coalesce(l.effects, a.effects), network_fee = l.fee, violation = coalesce(l.violation, a.violation),
+			landed_at = coalesce(a.landed_at, now()), read_at = CASE WHEN l.effects IS NOT NULL THEN coalesce(a.read_at, now()) END
 		FROM unnest($1::uuid[], $2::bigint[], $3::text[], $4::json[], $5::bigint[], $6::json[]) l (id, slot, error, effects, fee, violation)
 		WHERE a.id = l.id AND a.id = ANY($1)`, ids, slots,
 		column(rows, func(r landingRow) string { return storableText(r.Error) }),
 		ofReading(rows, func(r *Reading) []byte { return jsonOrNull(&r.Effects) }),
 		ofReading(rows, func(r *Reading) *uint64 { return (*uint64)(r.Effects.NetworkFeeLamports) }),
 		ofReading(rows, func(r *Reading) []byte { return jsonOrNull(r.Violation) }))
-	batch.Queue(`
-		UPDATE in_flight f SET landed_slot = l.slot, settlement = l.settlement,
-			released_slot = CASE WHEN l.settlement IS NULL THEN f.released_slot ELSE l.slot END,
-			check_at = CASE WHEN l.settlement IS NULL THEN f.check_at ELSE now() END
-		FROM unnest($1::uuid[], $2::bigint[], $3::json[]) l (id, slot, settlement)
-		WHERE f.action_id = l.id AND f.action_id = ANY($1)`, ids, slots,
-		column(rows, func(r landingRow) []byte { return jsonOrNull(r.settlement) }))
 	batch.Queue(`
 		INSERT INTO action_transactions (action_id, raw)
 		SELECT * FROM unnest($1::uuid[], $2::bytea[]) l (id, raw) WHERE raw IS NOT NULL
@@ -131,6 +126,17 @@ func queueLandings(batch *pgx.Batch, rows []landingRow) {
 		}
 	}
 	batch.Queue(addTagsSQL, tags.ids, tags.tags)
+}
+
+func queueFlights(batch *pgx.Batch, rows []landingRow) {
+	batch.Queue(`
+		UPDATE in_flight f SET landed_slot = l.slot, settlement = l.settlement,
+			released_slot = CASE WHEN l.settlement IS NULL THEN f.released_slot ELSE l.slot END,
+			check_at = CASE WHEN l.settlement IS NULL THEN f.check_at ELSE now() END
+		FROM unnest($1::uuid[], $2::bigint[], $3::json[]) l (id, slot, settlement)
+		WHERE f.action_id = l.id AND f.action_id = ANY($1)`,
+		column(rows, func(r landingRow) uuid.UUID { return r.ID }), column(rows, func(r landingRow) uint64 { return r.Slot }),
+		column(rows, func(r landingRow) []byte { return jsonOrNull(r.settlement) }))
 }
 
 func queueViolations(batch *pgx.Batch, rows []landingRow) {

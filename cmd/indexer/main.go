@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
+	"paddock/internal/backfill"
 	"paddock/internal/holdings"
 	"paddock/internal/indexer"
 	"paddock/internal/service"
@@ -15,9 +16,10 @@ import (
 )
 
 type settings struct {
-	indexer  indexer.Config
-	holdings holdings.Config
-	webhooks webhooks.Config
+	indexer     indexer.Config
+	holdings    holdings.Config
+	webhooks    webhooks.Config
+	depositRate float64
 }
 
 func main() {
@@ -30,6 +32,7 @@ func main() {
 		Flags:         s.bind,
 		Build:         s.build,
 	})
+	command.AddCommand(backfillCommand(), restoreCommand())
 	service.Main(command)
 }
 
@@ -37,6 +40,7 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.indexer.ReadPatience, "read-patience", 10*time.Minute, "how long to ask for a finalized transaction before leaving it to backfill")
 	flags.DurationVar(&s.holdings.Retention, "balance-retention", holdings.DefaultRetention, "how long to keep balance history; 0 is for ever")
 	flags.DurationVar(&s.holdings.Interval, "snapshot-interval", holdings.DefaultInterval, "least time between two background snapshots of one sandbox")
+	flags.Float64Var(&s.depositRate, "deposit-rate", backfill.DefaultDepositRate, "RPC calls a second spent on finding deposits to record; 0 is off")
 	service.BindPrivateWebhooks(flags, &s.webhooks.AllowPrivate)
 }
 
@@ -48,6 +52,7 @@ func (s *settings) build(r *service.Runtime) (func(context.Context) error, error
 	parts := []func(context.Context) error{
 		indexer.New(r.Deps(), s.indexer).Run,
 		holdings.New(r.Store, r.RPC, r.Registry, r.Metrics, s.holdings).Run,
+		backfill.NewWatcher(r.Deps(), s.depositRate).Run,
 		webhooks.New(r.Deps(), s.webhooks).Run,
 	}
 	return func(ctx context.Context) error {

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+)
+
+// Watched is a wallet or token account that is watched for deposits.
+type Watched struct {
+	Address  string
+	IsWallet bool
+	// Balance is as last polled, or nil.
+	Balance *uint64
+	// ScannedSlot is how far its history is recorded.
+	ScannedSlot uint64
+}
+
+// WatchedAddresses reads a page in order of address.
+func (s *Store) WatchedAddresses(ctx context.Context, after string, limit int) ([]Watched, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT address, is_wallet, balance, scanned_slot FROM watched_addresses WHERE address > $1 ORDER BY address LIMIT $2`, after, limit)
+	page, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Watched])
+	if err != nil {
+		return nil, fmt.Errorf("list watched addresses: %w", err)
+	}
+	return page, nil
+}
+
+// NoteBalances stores balances that have changed, and puts their addresses first for a scan.
+func (s *Store) NoteBalances(ctx context.Context, changed []Watched) error {
+	if len(changed) == 0 {
+		return nil
+	}
+	err := s.lease(ctx, `
+		UPDATE watched_addresses w SET balance = new.balance, changed = true, scan_at = least(w.scan_at, now())
+		FROM unnest($1::text[], $2::numeric[]) new (address, balance)
+		WHERE w.address = new.address AND w.address = ANY(ARRAY(SELECT address FROM watched_addresses WHERE address = ANY($1) FOR UPDATE SKIP LOCKED))`,
+		[]any{column(changed, func(w Watched) string { return w.Address }), column(changed, func(w Watched) *uint64 { return w.Balance })},
+		func(pgx.Rows) error { return nil })
+	if err != nil {
+		return fmt.Errorf("note changed balances: %w", err)
+	}
+	return nil
+}
+
+// Scan is a watched address that is due, with its sandbox's id, owner, wallet and time of creation.
+type Scan struct {
+	Watched
+	Sandbox Sandbox
+	claimed time.Time
+}
+
+// ClaimScan leases the address that is most due, or gives nil.
+func (s *Store) ClaimScan(ctx context.Context, lease time.Duration) (*Scan, error) {
+	var scan Scan
+	const due = `(SELECT address FROM watched_addresses WHERE scan_at <= now() AND changed = `
+	const first = ` ORDER BY scan_at LIMIT 1 FOR UPDATE SKIP LOCKED)`
+	err := s.lease(ctx, `
+		UPDATE watched_addresses w SET scan_at = now() + $1::interval FROM sandboxes s
+		WHERE s.id = w.sandbox_id AND w.address = coalesce(`+due+`true`+first+`, `+due+`false`+first+`)
+		RETURNING w.address, w.is_wallet, w.scanned_slot, w.scan_at, s.id, s.owner_address, s.wallet_address, s.created_at`, []any{lease},
+		func(rows pgx.Rows) error {
+			box := &scan.Sandbox
+			_, err := pgx.ForEachRow(rows, []any{&scan.Address, &scan.IsWallet, &scan.ScannedSlot, &scan.claimed, &box.ID, &box.Owner, &box.Wallet, &box.CreatedAt},
+				func() error { return nil })
+			return err
+		})
+	if err != nil {
+		return nil, fmt.Errorf("claim an address to scan: %w", err)
+	}
+	if scan.Address == "" {
+		return nil, nil
+	}
+	return &scan, nil
+}
+
+// FinishScan notes how far an address's history is recorded, and when to look again. One that is unfinished stays
+// first, and so does one whose balance changed during the scan.
+func (s *Store) FinishScan(ctx context.Context, scan *Scan, again time.Duration, unfinished bool) error {
+	err := s.lease(ctx, `
+		UPDATE watched_addresses SET scanned_slot = greatest(scanned_slot, $2), changed = $4 OR scan_at <> $5,
+			scan_at = CASE WHEN scan_at = $5 THEN now() + $3::interval ELSE scan_at END
+		WHERE address = $1`, []any{scan.Address, scan.ScannedSlot, again, unfinished, scan.claimed}, func(pgx.Rows) error { return nil })
+	if err != nil {
+		return fmt.Errorf("finish a scan: %w", err)
+	}
+	return nil
+}
+
+// WatchTokenAccounts makes these the sandbox's watched token accounts. One that has gone stays until its last scan is done.
+func (s *Store) WatchTokenAccounts(ctx context.Context, sandboxID uuid.UUID, addresses []string) error {
+	batch := &pgx.Batch{}
+	batch.Queue(`
+		DELETE FROM watched_addresses WHERE sandbox_id = $1 AND NOT is_wallet AND NOT changed AND balance = 0 AND address <> ALL(coalesce($2::text[], '{}'))`,
+		sandboxID, addresses)
+	batch.Queue(`
+		INSERT INTO watched_addresses (address, sandbox_id, is_wallet) SELECT address, $1, false FROM unnest($2::text[]) address ORDER BY 1
+		ON CONFLICT DO NOTHING`, sandboxID, addresses)
+	if err := s.commitBatch(ctx, batch); err != nil {
+		return fmt.Errorf("watch token accounts: %w", err)
+	}
+	return nil
+}

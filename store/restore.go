@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"paddock/sandbox"
+)
+
+// Quarantine makes a restored database safe to serve: it pauses every sandbox, or the one named, and refuses what is
+// queued, which may have run since the backup.
+func (s *Store) Quarantine(ctx context.Context, sandboxID uuid.UUID, reason string, refusal *sandbox.Refusal) (paused, refused int, err error) {
+	const chosen = `($1 = '00000000-0000-0000-0000-000000000000'::uuid OR $1 = `
+	batch := &pgx.Batch{}
+	batch.Queue(`SELECT FROM sandboxes WHERE `+chosen+`id) ORDER BY id FOR NO KEY UPDATE`, sandboxID)
+	batch.Queue(`
+		WITH paused AS (UPDATE sandboxes SET paused = true, paused_reason = $2 WHERE NOT paused AND `+chosen+`id) RETURNING id, owner_address),
+		logged AS (
+			INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail) SELECT owner_address, id, 'restore', 'sandbox.pause', $2 FROM paused)
+		SELECT count(*) FROM paused`, sandboxID, reason).QueryRow(func(row pgx.Row) error { return row.Scan(&paused) })
+	batch.Queue(`
+		WITH refused AS (
+			UPDATE actions SET status = 'rejected', refusal = $2, next_attempt_at = NULL, queue = NULL
+			WHERE next_attempt_at IS NOT NULL AND status = 'queued' AND `+chosen+`sandbox_id) RETURNING id)
+		SELECT count(*) FROM refused`, sandboxID, jsonOrNull(refusal)).QueryRow(func(row pgx.Row) error { return row.Scan(&refused) })
+	if err := s.commitBatch(ctx, batch); err != nil {
+		return 0, 0, fmt.Errorf("pause the restored sandboxes: %w", err)
+	}
+	return paused, refused, nil
+}
+
+// Recovered is an action that landed after the backup was taken. Its Landing has a Reading.
+type Recovered struct {
+	Landing
+	Owner, Signature string
+	// Action stands in when the backup has no row for it.
+	Action    string
+	BlockTime time.Time
+}
+
+// Recover records, in order, actions found on chain by their memo, and counts each against limits as of its block's
+// time. It replaces an external record of the same transaction, and passes over an action that has its signature.
+func (s *Store) Recover(ctx context.Context, found []Recovered) (recovered int, err error) {
+	if len(found) == 0 {
+		return 0, nil
+	}
+	err = s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
+		reads.Queue(lockSandboxesSQL, column(found, func(r Recovered) uuid.UUID { return r.SandboxID }))
+		claimed := make([]bool, len(found))
+		for i, r := range found {
+			queueClaim(reads, r, &claimed[i])
+		}
+		books := queueSettlementReads(reads, column(found, func(r Recovered) Landing { return r.Landing }))
+
+		return func(writes *pgx.Batch) {
+			var rows []landingRow
+			for i, r := range found {
+				if claimed[i] {
+					books.bucketEnd = r.BlockTime.Truncate(time.Second).Add(time.Second)
+					books.settle(r.SandboxID, r.Reading, nil)
+					rows = append(rows, landingRow{Landing: r.Landing})
+				}
+			}
+			recovered = len(rows)
+			queueRecords(writes, rows)
+			books.queue(writes)
+		}
+	})
+	if err != nil {
+		return 0, fmt.Errorf("recover actions: %w", err)
+	}
+	return recovered, nil
+}
+
+// queueClaim gives the action's row its signature, making the row if need be.
+func queueClaim(batch *pgx.Batch, r Recovered, claimed *bool) {
+	batch.Queue(`
+		WITH gone AS (DELETE FROM actions WHERE signature = $2 AND sandbox_id = $1 AND action = 'external' RETURNING id, created_at),
+		untagged AS (DELETE FROM action_tags WHERE sandbox_id = $1 AND (created_at, action_id) IN (SELECT created_at, id FROM gone))
+		DELETE FROM action_transactions WHERE action_id IN (SELECT id FROM gone)`, r.SandboxID, r.Signature)
+	batch.Queue(`
+		INSERT INTO actions AS old (id, sandbox_id, owner_address, created_at, action, status, signature) VALUES ($1, $2, $3, $4, $5, 'sent', $6)
+		ON CONFLICT (id) DO UPDATE SET status = 'sent', signature = $6, refusal = NULL, next_attempt_at = NULL, queue = NULL
+		WHERE old.signature IS NULL AND old.sandbox_id = $2`, r.ID, r.SandboxID, r.Owner, r.BlockTime, r.Action, r.Signature,
+	).Exec(func(tag pgconn.CommandTag) error {
+		*claimed = tag.RowsAffected() == 1
+		return nil
+	})
+}
+
+// Withdrawals gives those of the ids that are recorded as withdrawals.
+func (s *Store) Withdrawals(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT id FROM actions WHERE id = ANY($1) AND action = 'withdraw'`, ids)
+	withdrawals, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
+	if err != nil {
+		return nil, fmt.Errorf("look up withdrawals: %w", err)
+	}
+	return withdrawals, nil
+}
