@@ -100,7 +100,7 @@ func (b *Backfill) accountant(walletAddress, ownerAddress string) (*guard.Guard,
 	}
 	rules := &sandbox.Rules{Version: sandbox.RulesVersion}
 	for _, program := range b.Registry.Programs() {
-		if !program.Baseline && program.Policy() != nil {
+		if policy := program.Policy(); policy != nil && len(policy.Instructions) > 0 {
 			rules.Programs = append(rules.Programs, sandbox.ProgramRule{ProgramID: program.ID.String(), Enabled: true})
 		}
 	}
