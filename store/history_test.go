@@ -39,7 +39,7 @@ func (a pastAction) insert() {
 
 func TestHistory_PagesMatchAPlainFilterWhileActionsArrive(t *testing.T) {
 	t.Parallel()
-	s, random := openStore(t), rand.New(rand.NewPCG(7, 7)) //nolint:gosec // Seeded.
+	s, random := openStore(t), rand.New(rand.NewPCG(7, 7))
 	pens := []*pen{newPen(t, s), newPen(t, s)}
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	var past []pastAction

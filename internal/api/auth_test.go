@@ -134,7 +134,7 @@ func TestRotateKey_StopsTheOldKeyAndWhatItQueued(t *testing.T) {
 
 	stack.StartWorker()
 	assert.Equal(t, sandbox.StatusLanded, must(box.Action(ctx, kept.ID, testenv.Patience, false))(t).Status)
-	assert.Equal(t, uint64(sol+2000), stack.Chain.Balance(box.Owner.Address))
+	assert.Equal(t, sol+2000, stack.Chain.Balance(box.Owner.Address))
 	assert.NotEmpty(t, must(box.Owner.Sandbox(waiting.ID).WaitProvisioned(teststack.Context(t)))(t).WalletAddress)
 }
 

@@ -47,7 +47,7 @@ func TestHTTPClient_ChecksTheAddressThatANameResolvesTo(t *testing.T) {
 	defer server.Close()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, strings.Replace(server.URL, "127.0.0.1", "localhost", 1)+"/secret", nil)
 	require.NoError(t, err)
-	_, err = newHTTPClient(false).Do(request) //nolint:bodyclose // There is no response.
+	_, err = newHTTPClient(false).Do(request)
 	require.ErrorIs(t, err, ErrPrivateAddress)
 	assert.Equal(t, ErrPrivateAddress.Error(), describeFailure(err))
 }

@@ -72,7 +72,7 @@ func (s *Service) deliver(ctx context.Context, claim store.DeliveryClaim) error 
 		outcome.Error, result = describeFailure(err), "failed"
 		if delivery.Failures < len(s.config.Backoff) {
 			wait := s.config.Backoff[delivery.Failures]
-			outcome.RetryIn, result = wait+rand.N(wait/10+1), "retried" //nolint:gosec // Jitter.
+			outcome.RetryIn, result = wait+rand.N(wait/10+1), "retried"
 		} else {
 			s.deps.Logger.WarnContext(ctx, "webhook delivery given up", "delivery", claim.ID, "sandbox", delivery.SandboxID, "error", outcome.Error)
 		}
