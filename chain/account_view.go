@@ -173,7 +173,7 @@ func (p *Program) Filters(accountType string, where map[string]string) ([]Filter
 		if err != nil {
 			return nil, sandbox.Refuse(sandbox.CodeRequestInvalid, "The value for %.60s is wrong: %v.", path, err).WithHint("Write it as a read of the account shows it.")
 		}
-		filters = append(filters, Filter{Offset: uint64(offset), Bytes: value}) //nolint:gosec // Offsets are not negative.
+		filters = append(filters, Filter{Offset: uint64(offset), Bytes: value})
 	}
 	return filters, nil
 }

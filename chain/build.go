@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/gagliardetto/solana-go"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -26,7 +25,6 @@ const (
 type Builder struct {
 	registry *Registry
 	reader   AccountReader
-	now      func() time.Time
 
 	addresses *lru.Cache[string, solana.PublicKey]
 	// stable holds configuration accounts, and mintPrograms the program that owns each mint.
@@ -41,7 +39,7 @@ type Builder struct {
 // NewBuilder makes a builder that reads the chain through reader.
 func NewBuilder(registry *Registry, reader AccountReader) *Builder {
 	return &Builder{
-		registry: registry, reader: reader, now: time.Now,
+		registry: registry, reader: reader,
 		addresses:    newCache[string, solana.PublicKey](addressCacheSize),
 		stable:       newCache[solana.PublicKey, expiring[*Account]](accountCacheSize),
 		mintPrograms: newCache[solana.PublicKey, expiring[solana.PublicKey]](accountCacheSize),
@@ -99,7 +97,7 @@ type plan struct {
 }
 
 func (b *Builder) newPlan(request PlanRequest) *plan {
-	return &plan{Builder: b, PlanRequest: request, spread: rand.Uint32()} //nolint:gosec // It spreads load and guards nothing.
+	return &plan{Builder: b, PlanRequest: request, spread: rand.Uint32()}
 }
 
 func (p *plan) run(ctx context.Context, build func() error) error {

@@ -27,7 +27,7 @@ type expiring[T any] struct {
 }
 
 func cached[K comparable, T any](p *plan, cache *lru.Cache[K, expiring[T]], key K) (value T, ok bool) {
-	if entry, ok := cache.Get(key); ok && !p.Fresh && p.now().Before(entry.until) {
+	if entry, ok := cache.Get(key); ok && !p.Fresh && time.Now().Before(entry.until) {
 		return entry.value, true
 	}
 	return value, false
@@ -107,7 +107,7 @@ func (p *plan) Record(name string, address solana.PublicKey) (fill.Record, error
 	if owner, ok := p.registry.ByID(account.Owner); ok && owner.idl != nil {
 		if layout, ok := owner.idl.MatchAccount(account.Data); ok {
 			if p.known[address] != nil && owner.recipes.IsStable(layout) {
-				p.stable.Add(address, expiring[*Account]{account, p.now().Add(stableFor)})
+				p.stable.Add(address, expiring[*Account]{account, time.Now().Add(stableFor)})
 			}
 			return fill.Record{Layout: layout, Data: account.Data}, nil
 		}
@@ -152,7 +152,7 @@ func (p *plan) mint(address solana.PublicKey) (*Account, Mint, error) {
 	}
 	if account != nil {
 		if mint, ok := ParseMint(account); ok {
-			p.mintPrograms.Add(address, expiring[solana.PublicKey]{account.Owner, p.now().Add(mintProgramFor)})
+			p.mintPrograms.Add(address, expiring[solana.PublicKey]{account.Owner, time.Now().Add(mintProgramFor)})
 			return account, mint, nil
 		}
 	}

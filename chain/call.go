@@ -147,13 +147,13 @@ func (c *call) newStep(id solana.PublicKey, name string, given accounts) (*step,
 	return s, nil
 }
 
-// add screens one instruction and adds it.
-func (c *call) add(program solana.PublicKey, name string, given accounts, numbers ...uint64) error {
+// add screens and adds an instruction that needs no arguments.
+func (c *call) add(program solana.PublicKey, name string, given accounts) error {
 	s, err := c.step(program, given, name)
 	if err != nil {
 		return err
 	}
-	return c.addWith(s, numbers...)
+	return c.addWith(s)
 }
 
 // addWith adds a step, its first arguments being the numbers.

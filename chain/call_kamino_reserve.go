@@ -29,7 +29,7 @@ func (c *call) reserveInMarket(l *loan) error {
 		marketAt, _, _ := layout.Offset("lendingMarket")
 		mintAt, _, _ := layout.Offset("liquidity.mintPubkey")
 		found, _, err := c.reader.ProgramAccounts(ctx, c.MinSlot, kaminoProgram, Filter{Bytes: layout.Discriminator},
-			Filter{Offset: uint64(marketAt), Bytes: l.market[:]}, Filter{Offset: uint64(mintAt), Bytes: l.mint[:]}) //nolint:gosec // Offsets are not negative.
+			Filter{Offset: uint64(marketAt), Bytes: l.market[:]}, Filter{Offset: uint64(mintAt), Bytes: l.mint[:]})
 		return found, err
 	})
 	if err != nil {
@@ -47,7 +47,7 @@ func (c *call) reserveInMarket(l *loan) error {
 			WithHint("Give input.reserve: find accounts of type Reserve by liquidity.mintPubkey.")
 	}
 	l.reserve = open[0]
-	c.reserves.Add(key, expiring[solana.PublicKey]{l.reserve, c.now().Add(reserveFor)})
+	c.reserves.Add(key, expiring[solana.PublicKey]{l.reserve, time.Now().Add(reserveFor)})
 	return nil
 }
 

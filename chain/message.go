@@ -152,12 +152,12 @@ func layOutKeys(message *solana.Message, payer solana.PublicKey, all []solana.In
 			WithHint("Split the work over several actions.")
 	}
 	message.AccountKeys = keys
-	message.Header = solana.MessageHeader{NumRequiredSignatures: 1, NumReadonlyUnsignedAccounts: uint8(len(keys) - writable)} //nolint:gosec // At most 64.
+	message.Header = solana.MessageHeader{NumRequiredSignatures: 1, NumReadonlyUnsignedAccounts: uint8(len(keys) - writable)}
 	return writable, nil
 }
 
 func layOutCalls(message *solana.Message, all []solana.Instruction) error {
-	index := func(key solana.PublicKey) uint16 { return uint16(slices.Index(message.AccountKeys, key)) } //nolint:gosec // At most 64.
+	index := func(key solana.PublicKey) uint16 { return uint16(slices.Index(message.AccountKeys, key)) }
 	message.Instructions = make([]solana.CompiledInstruction, len(all))
 	for i, instruction := range all {
 		data, err := instruction.Data()

@@ -58,7 +58,7 @@ func ParseAction(body []byte) (*Action, error) {
 			return nil, Refuse(CodeRequestInvalid, "validForSeconds is %d; it must be from 1 to %d.", *seconds, MaxValidForSeconds).
 				WithHint("Leave it out for %d seconds.", DefaultValidForSeconds)
 		}
-		action.ValidForSeconds = int(*seconds) //nolint:gosec // Bounded above.
+		action.ValidForSeconds = int(*seconds)
 	}
 	action.Args.TransactionFormat = names.Fold(action.Args.TransactionFormat)
 	if problem := action.problem(); problem != "" {

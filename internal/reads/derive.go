@@ -112,7 +112,7 @@ func integerBytes(kind, text string) ([]byte, error) {
 	if kind[0] == 'i' {
 		var signed int64
 		signed, err = strconv.ParseInt(text, 10, bits)
-		number = uint64(signed) //nolint:gosec // Two's complement is what is wanted.
+		number = uint64(signed)
 	}
 	if err != nil {
 		return nil, errors.New("it is not a whole number that fits")

@@ -1,6 +1,7 @@
 package buildtest
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/require"
 
+	"paddock/chain"
 	"paddock/internal/localnet"
 	"paddock/sandbox"
 )
@@ -199,4 +201,26 @@ func TestBuilder_Plan_RepeatedTradeReadsOnceAndSpreadsItsFees(t *testing.T) {
 	p.node.reads.Store(0)
 	p.plan(invoke(ix("System", "transfer", `"lamports":1`, "to", p.owner)))
 	require.Zero(t, p.node.reads.Load())
+}
+
+func TestBuilder_Plan_FreshSeesPastTheCaches(t *testing.T) {
+	t.Parallel()
+	const recipientsAt = 741
+	p, accounts := newPen(t, pumpRule), memory{}
+	body := invoke(ix("Pump.fun", "buy", `"amount":1,"maxSolCost":1`, "mint", p.coin(modernCoin)))
+	p.builder = chain.NewBuilder(p.registry, copyingReader{p.node, accounts})
+	p.plan(body)
+
+	builder, replacement := chain.NewBuilder(p.registry, accounts), newKey()
+	buyback := func(fresh bool) solana.PublicKey {
+		request := chain.PlanRequest{Action: must(sandbox.ParseAction([]byte(body))), Wallet: p.wallet, Fresh: fresh}
+		return must(builder.Plan(t.Context(), request))[1].Accounts()[17].PublicKey
+	}
+	require.NotEqual(t, replacement, buyback(false))
+	global := pda(localnet.PumpProgram, "global")
+	data := bytes.Clone(accounts[global].Data)
+	copy(data[recipientsAt:], bytes.Repeat(replacement[:], 8))
+	accounts.put(global, localnet.PumpProgram, data)
+	require.Equal(t, replacement, buyback(true))
+	require.Equal(t, replacement, buyback(false), "a fresh read renews the cache")
 }
