@@ -169,6 +169,5 @@ func slotsThroughFaults(t *testing.T, local *localnet.Chain, node *localnet.Endp
 	awaitNewSlot("after an outage")
 
 	cancel()
-	for range slots { //nolint:revive // Ends only if the channel is closed.
-	}
+	testenv.Eventually(t, "the channel to close", func() bool { _, open := <-slots; return !open })
 }

@@ -139,7 +139,7 @@ func parseURLs(kind string, texts []string, schemes ...string) ([]*url.URL, erro
 		}
 		parsed, err := url.Parse(text)
 		if err != nil || !slices.Contains(schemes, parsed.Scheme) || parsed.Hostname() == "" {
-			return nil, fmt.Errorf("%s URL %d is not of the form %s://host/...", kind, len(urls), strings.Join(schemes, ":// or "))
+			return nil, fmt.Errorf("%s URL %d is not of the form %s://host", kind, len(urls), strings.Join(schemes, ":// or "))
 		}
 		urls = append(urls, parsed)
 	}

@@ -25,7 +25,7 @@ func TestClient_Slots_ReplacesASubscriptionThatStaysSilent(t *testing.T) {
 		if err != nil {
 			return
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		_, _, err = conn.Read(r.Context())
 		if err == nil && connections.Add(1) > 1 {
 			_ = conn.Write(r.Context(), websocket.MessageText, []byte(`{"params":{"result":{"slot":42}}}`))

@@ -80,11 +80,11 @@ func TestKustomize_Build_HasProbesLimitsBudgetsAndTheKeyInWorkersAlone(t *testin
 	manifests := map[string]string{}
 	for {
 		var document map[string]any
-		if err := built.Decode(&document); errors.Is(err, io.EOF) {
+		err := built.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			break
-		} else {
-			require.NoError(t, err)
 		}
+		require.NoError(t, err)
 		text, err := json.Marshal(document)
 		require.NoError(t, err)
 		manifests[document["kind"].(string)+"/"+document["metadata"].(map[string]any)["name"].(string)] = string(text)

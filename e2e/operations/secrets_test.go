@@ -163,7 +163,7 @@ func secretsOf(t *testing.T, stack *dev.Stack, box *teststack.Sandbox, unlanded 
 	}
 	for what, raw := range map[string][]byte{"the master key": master, "the wallet's seed": seed, "the wallet's key": wallet, "an unlanded transaction": unlanded} {
 		for form, text := range map[string]string{
-			"hex": hex.EncodeToString(raw), "base64": base64.StdEncoding.EncodeToString(raw), "base58": solana.Base58(raw).String(), "numbers": fmt.Sprint(raw),
+			"hex": hex.EncodeToString(raw), "base64": base64.StdEncoding.EncodeToString(raw), "base58": solana.Base58(raw).String(), "numbers": fmt.Sprintf("%d", raw),
 		} {
 			secrets[what+" in "+form] = text[:32]
 		}

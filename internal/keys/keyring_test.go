@@ -72,9 +72,9 @@ func TestKeyring_Printed_ShowsOnlyItsFingerprint(t *testing.T) {
 	t.Parallel()
 	ring := keyring(t)
 	ring.Address(owner, "demo")
-	encoded, err := json.Marshal(ring)
+	encoded, err := json.Marshal(map[string]any{"keys": ring})
 	require.NoError(t, err)
-	assert.JSONEq(t, "{}", string(encoded))
+	assert.JSONEq(t, `{"keys": {}}`, string(encoded))
 	var logged bytes.Buffer
 	slog.New(slog.NewTextHandler(&logged, nil)).Info("", "keys", ring, "copy", *ring)
 	for _, shown := range []string{fmt.Sprintf("%v", ring), fmt.Sprintf("%+v", *ring), fmt.Sprintf("%#v", ring), logged.String()} {
