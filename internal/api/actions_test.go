@@ -28,7 +28,9 @@ func TestAct_AnswersWithTheOutcomeAndReplaysIt(t *testing.T) {
 		return send(t, "POST", url+query, box.AgentKey, body, "Idempotency-Key", key, "Content-Type", "application/x-www-form-urlencoded")
 	}
 
+	release := holdSends(t, stack, box)
 	accepted := decoded[sandbox.Record](t, post("?wait=0s", "one", teststack.Withdraw(7000)), http.StatusAccepted)
+	release()
 	landed := decoded[sandbox.Record](t, post("?wait=120", "one", teststack.Withdraw(7000)), http.StatusOK)
 	assert.Equal(t, accepted.ID, landed.ID)
 	assert.False(t, accepted.Replayed)

@@ -29,7 +29,7 @@ func (r *request) holder() string {
 // admit decides whether a call may reach its route, and notes the caller on its request.
 func (s *Server) admit(ctx huma.Context, r route) error {
 	if r.audience == anyone {
-		return s.signInLimit.allow(ctx.Context(), originOf(ctx.Context()))
+		return s.signInLimit.allow(ctx.Context(), r.id+":"+originOf(ctx.Context()))
 	}
 	scheme, token, _ := strings.Cut(strings.TrimSpace(ctx.Header("Authorization")), " ")
 	token = strings.TrimSpace(token)

@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"net/http"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +25,7 @@ func TestRoutes_OpenOnlyToTheirOwnCallers(t *testing.T) {
 
 	var open []string
 	for _, op := range readSpec(t, stack.APIURL).operations {
-		url := stack.APIURL + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(strings.Replace(op.path, "{sandbox}", box.ID, 1), "1")
+		url := stack.APIURL + pathParameter.ReplaceAllString(strings.Replace(op.path, "{sandbox}", box.ID, 1), "1")
 		wrongKind, strangers := ownerToken, []string{other.AgentKey, sibling.AgentKey}
 		if strings.HasPrefix(op.path, "/v1/owner") {
 			wrongKind, strangers = box.AgentKey, []string{otherToken}

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,9 +25,11 @@ import (
 	"paddock/sandbox"
 )
 
+var pathParameter = regexp.MustCompile(`\{\w+\}`)
+
 type specBody struct {
 	Ref     string `json:"$ref"`
-	Content map[string]struct{ Schema map[string]any }
+	Content map[string]struct{ Schema json.RawMessage }
 }
 
 type operation struct {
@@ -42,10 +47,11 @@ type spec struct {
 	t          *testing.T
 	operations []*operation
 	streams    []func()
+	resolved   *jsonschema.Resolved
 
 	Paths      map[string]map[string]*operation
 	Components struct {
-		Schemas   map[string]any
+		Schemas   json.RawMessage
 		Responses map[string]specBody
 	}
 }
@@ -56,29 +62,42 @@ func readSpec(t *testing.T, url string) *spec {
 	document.body = bytes.ReplaceAll(document.body, []byte("#/components/schemas/"), []byte("#/$defs/"))
 	s := decoded[*spec](t, document, http.StatusOK)
 	s.t = t
-	for path, methods := range s.Paths {
+	for template, methods := range s.Paths {
 		for method, op := range methods {
-			op.method, op.path = strings.ToUpper(method), path
+			op.method, op.path = strings.ToUpper(method), template
 			s.operations = append(s.operations, op)
 		}
 	}
 	return s
 }
 
-func (s *spec) validate(schema map[string]any, data []byte) error {
-	text, err := json.Marshal(map[string]any{"$defs": s.Components.Schemas, "allOf": []any{schema}})
-	require.NoError(s.t, err)
-	var parsed jsonschema.Schema
-	require.NoError(s.t, json.Unmarshal(text, &parsed))
+// compile resolves every body's schema at once, each as a property named by its own text.
+func (s *spec) compile() {
+	bodies := slices.Collect(maps.Values(s.Components.Responses))
+	for _, op := range s.operations {
+		bodies = slices.AppendSeq(append(bodies, op.RequestBody), maps.Values(op.Responses))
+	}
+	properties := map[string]json.RawMessage{}
+	for _, body := range bodies {
+		for _, content := range body.Content {
+			properties[string(content.Schema)] = content.Schema
+		}
+	}
+	var root jsonschema.Schema
+	text := must(json.Marshal(map[string]any{"$defs": s.Components.Schemas, "properties": properties, "additionalProperties": false}))(s.t)
+	require.NoError(s.t, json.Unmarshal(text, &root))
+	s.resolved = must(root.Resolve(nil))(s.t)
+}
+
+func (s *spec) validate(schema json.RawMessage, data []byte) error {
 	var value any
 	require.NoError(s.t, json.Unmarshal(data, &value))
-	return must(parsed.Resolve(nil))(s.t).Validate(value)
+	return s.resolved.Validate(map[string]any{string(schema): value})
 }
 
 func (s *spec) find(request *http.Request) *operation {
 	for _, op := range s.operations {
-		pattern := "^" + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(op.path, "[^/]+") + "$"
-		if op.method == request.Method && regexp.MustCompile(pattern).MatchString(request.URL.EscapedPath()) {
+		if matches, _ := path.Match(pathParameter.ReplaceAllString(op.path, "*"), request.URL.EscapedPath()); matches && op.method == request.Method {
 			return op
 		}
 	}
@@ -113,7 +132,7 @@ func (s *spec) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (s *spec) watch(op *operation, response *http.Response, schema map[string]any) {
+func (s *spec) watch(op *operation, response *http.Response, schema json.RawMessage) {
 	var read bytes.Buffer
 	response.Body = struct {
 		io.Reader
@@ -130,8 +149,9 @@ func (s *spec) watch(op *operation, response *http.Response, schema map[string]a
 
 func TestOpenAPI_HoldsEveryRouteToItsDescription(t *testing.T) {
 	t.Parallel()
-	stack, ctx := sharedStack(t), teststack.Context(t)
+	stack, ctx := sharedStack(t), t.Context()
 	s := readSpec(t, stack.APIURL)
+	s.compile()
 	checked := client.WithHTTPClient(&http.Client{Transport: s})
 	key := stack.NewOwner(t).Key
 	owner := must(client.NewOwner(stack.APIURL, key, checked))(t)

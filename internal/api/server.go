@@ -32,7 +32,7 @@ const (
 	// DefaultMaxStreams is how many streams one instance holds open unless told otherwise.
 	DefaultMaxStreams = 4096
 
-	signInsPerSecond = 5
+	signInsPerSecond = 10
 	signInBurst      = 100
 	pruneInterval    = time.Minute
 	// batchPace trades a millisecond of a busy server's latency for fewer and larger queries.
