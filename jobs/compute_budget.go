@@ -106,9 +106,9 @@ func (b *budgets) price(ctx context.Context, market string, instructions []solan
 	if found && time.Since(known.fetched) < 2*priceLifetime {
 		return known.microLamports
 	}
-	ctx, cancel := context.WithTimeout(ctx, priceWait)
+	waitCtx, cancel := context.WithTimeout(ctx, priceWait)
 	defer cancel()
-	if estimate, err := awaitShared[uint64](ctx, fetch); err == nil {
+	if estimate, err := awaitShared[uint64](waitCtx, fetch); err == nil {
 		return estimate
 	}
 	return known.microLamports

@@ -19,7 +19,7 @@ const (
 	CodeAuthorityChange                Code = "sandbox-guard-authority-change"
 	CodeLimitWindow                    Code = "sandbox-limit-window"
 	CodeLimitPerAction                 Code = "sandbox-limit-per-action"
-	CodeLimitToken                     Code = "sandbox-limit-token" //nolint:gosec // A coin, not a credential.
+	CodeLimitToken                     Code = "sandbox-limit-token"
 	CodeLimitFee                       Code = "sandbox-limit-fee"
 	CodeTrialFailed                    Code = "sandbox-guard-trial-failed"
 	CodeInsufficientFunds              Code = "sandbox-guard-insufficient-funds"

@@ -73,6 +73,7 @@ func Connect(ctx context.Context, config Config) (*Store, error) {
 		poolConfig.MaxConns = int32(min(config.MaxConns, 10_000))
 	}
 	poolConfig.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		useBinaryUUIDs(conn.TypeMap())
 		_, err := conn.Exec(ctx, sessionSettings)
 		return err
 	}

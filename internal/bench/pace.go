@@ -48,7 +48,7 @@ func (r *run) timeToSend(ctx context.Context, act func(context.Context, int) err
 	actions, ctx := errgroup.WithContext(ctx)
 	var took []time.Duration
 	for i := 0; i < singleActions && ctx.Err() == nil; i++ {
-		time.Sleep(singleActionGap + rand.N(singleActionGap)) //nolint:gosec // Spreads timing; guards nothing.
+		time.Sleep(singleActionGap + rand.N(singleActionGap))
 		for len(sent) > 0 {
 			<-sent
 		}
