@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain"
+	"paddock/chain/internal/fill"
+	"paddock/chain/internal/idl"
 	"paddock/sandbox"
 )
 
@@ -61,6 +63,7 @@ func TestProgram_Guide_SpellsOutNestedTypes(t *testing.T) {
 
 func TestLoadRegistry_BadFills_NameTheFault(t *testing.T) {
 	t.Parallel()
+	description := must(idl.Parse(must(os.ReadFile("testdata/programs/vault/idl.json"))))
 	own := func(section string) string { return `{"instructions":{"stake":` + section + `}}` }
 	for fills, says := range map[string]string{
 		`{"acounts":{}}`:                                     "acounts",
@@ -80,13 +83,14 @@ func TestLoadRegistry_BadFills_NameTheFault(t *testing.T) {
 		own(`{"remaining":[{"name":"extra"}]}`):              "needs a name and an address",
 		own(`{"remaining":[{"name":"x","address":"gone"}]}`): "gone",
 	} {
-		dir := t.TempDir()
-		require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/programs")))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "vault", "fills.json"), []byte(fills), 0o600))
-		_, err := chain.LoadRegistry(dir)
-		require.ErrorContains(t, err, "vault/fills.json: ", fills)
+		_, err := fill.Compile(vault, description, []byte(fills))
 		require.ErrorContains(t, err, says, fills)
 	}
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/programs")))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "vault", "fills.json"), []byte(`{"stable":["Poll"]}`), 0o600))
+	_, err := chain.LoadRegistry(dir)
+	require.ErrorContains(t, err, "vault/fills.json: stable")
 }
 
 func TestRegistry_Outline_NamesWhatWasAskedFor(t *testing.T) {
