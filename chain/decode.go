@@ -117,7 +117,7 @@ func paidBy(wallet solana.PublicKey, call *Call) sandbox.Amount {
 		return at >= 0 && at < len(call.Accounts) && call.Accounts[at] == wallet
 	}
 	amountAt := slices.IndexFunc(row.Args, func(arg baseline.Arg) bool { return arg.Name == "lamports" })
-	if amountAt < 0 || !(isWallet("from") || isWallet("nonceAccount")) || isWallet("to") || isWallet("newAccount") {
+	if amountAt < 0 || (!isWallet("from") && !isWallet("nonceAccount")) || isWallet("to") || isWallet("newAccount") {
 		return 0
 	}
 	values, err := row.Decode(call.Data)

@@ -83,7 +83,9 @@ func (r tracer) land(signature solana.Signature, wire []byte) *chain.Trace {
 	readable, err := chain.Readable(fetch("base64"))
 	require.NoError(r, err)
 	require.Contains(r, string(readable), `"accountKeys"`)
-	for _, result := range [][]byte{fetch("json"), fetch("jsonParsed"), readable} {
+	inBase58 := bytes.Replace(fetch("base64"), []byte(base64.StdEncoding.EncodeToString(wire)+`","base64"`), []byte(solana.Base58(wire).String()+`","base58"`), 1)
+	require.Contains(r, string(inBase58), `"base58"`)
+	for _, result := range [][]byte{fetch("json"), fetch("jsonParsed"), readable, inBase58} {
 		other, err := chain.ParseTransaction(result)
 		require.NoError(r, err)
 		require.Equal(r, traceOutline(landed), traceOutline(other))

@@ -146,10 +146,11 @@ func (a *app) judgeOffline(trace *chain.Trace, registry *chain.Registry, wallet 
 		return nil, fmt.Errorf("%s: %w", options.rules, err)
 	}
 	judged := g.Judge(trace, false)
+	result := &verdict{Pass: true, Exit: judged.Exit}
 	if refusal := g.Admit(judged, sandbox.Usage{}).Refusal; refusal != nil {
-		return &verdict{Code: refusal.Code, Rule: refusal.Rule, Error: refusal.Message, Hint: refusal.Hint}, nil
+		result = &verdict{Code: refusal.Code, Rule: refusal.Rule, Error: refusal.Message, Hint: refusal.Hint}
 	}
-	return &verdict{Pass: true, Exit: judged.Exit}, nil
+	return result, nil
 }
 
 func (a *app) writeInspection(result *inspection) {

@@ -93,6 +93,9 @@ func checkCorpus(t *testing.T, idls map[string]string, undecodable func(program,
 					args = append(args, "--idl", id+"="+filepath.Join(testenv.Corpus(t), "idls", name+".json"))
 				}
 			}
+			if idls != nil && len(args) == 1 {
+				return // with no IDL to give, this is the run with the built-ins
+			}
 			got, check := inspectJSON(t, "", args...), corpusCheck{t, undecodable}
 			check.amounts(want, got)
 			check.calls(want.Instructions, got.Instructions)

@@ -69,7 +69,7 @@ func (s *Service) pass(ctx context.Context) (more bool, err error) {
 	}
 	var snapshots []store.Snapshot
 	if s.observed(ctx, func() (err error) { snapshots, err = s.background.wallets(ctx, states); return err }) != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // observed has logged it
 	}
 	var group errgroup.Group
 	group.SetLimit(concurrentSnapshots)

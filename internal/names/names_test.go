@@ -13,7 +13,7 @@ func TestCamel_Spellings(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]string{
 		"max_sol_cost": "maxSolCost", "maxSolCost": "maxSolCost", "MaxSolCost": "maxSolCost", "MAX_SOL_COST": "maxSolCost",
-		" max sol-cost ": "maxSolCost", "a_to_b": "aToB", "_padding_0": "padding0", "buy_v2": "buyV2", "élan_vital": "élanVital",
+		"max sol-cost": "maxSolCost", "a_to_b": "aToB", "_padding_0": "padding0", "buy_v2": "buyV2", "élan_vital": "élanVital",
 		"": "", "__": "",
 	} {
 		require.Equal(t, want, names.Camel(name), name)

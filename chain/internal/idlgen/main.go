@@ -59,10 +59,10 @@ func run(ctx context.Context, args []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.title, err)
 		}
-		notice += fmt.Sprintf("\n%s, by %s\n  %s in %s %s\n  Licence: %s\n",
+		notice += fmt.Sprintf("\n%s, by %s\n  %s in %s %s\n  Licence: %[6]s, https://spdx.org/licenses/%[6]s.html\n",
 			s.title, s.pkg.makers, s.path, s.pkg.name, s.pkg.version, from.licence)
 	}
-	return os.WriteFile(args[1], []byte(notice), 0o644)
+	return os.WriteFile(args[1], []byte(notice), 0o600)
 }
 
 func generate(s source, from unpacked, builtins string) error {
@@ -81,10 +81,10 @@ func generate(s source, from unpacked, builtins string) error {
 	if s.folder == "" {
 		file = filepath.Join(builtins, "decodeonly", s.address+".json")
 	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(file), 0o750); err != nil {
 		return err
 	}
-	return os.WriteFile(file, reduced, 0o644)
+	return os.WriteFile(file, reduced, 0o600)
 }
 
 // read runs none of a package's code: a bundler's object literal is also YAML.
