@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	fastjson "github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -114,7 +113,7 @@ func (c *Client) exchangeBatch(ctx context.Context, e *endpoint, b *batch) (fail
 	body[0] = '['
 	answer, whole := c.post(ctx, e, append(body, ']'))
 	var replies []reply
-	if whole == nil && (answer.status != http.StatusOK || fastjson.Unmarshal(answer.body, &replies) != nil) {
+	if whole == nil && (answer.status != http.StatusOK || unmarshal(answer.body, &replies) != nil) {
 		if whole, refused = c.batchFailure(answer); refused {
 			return nil, true
 		}
@@ -146,7 +145,7 @@ func (c *Client) readItem(answer response, item reply, r request) *Error {
 // batchFailure reads an answer that is not a list. Providers that sell batches dearly refuse them in many ways.
 func (c *Client) batchFailure(answer response) (failure *Error, refused bool) {
 	var single reply
-	if fastjson.Unmarshal(answer.body, &single) != nil {
+	if unmarshal(answer.body, &single) != nil {
 		single = reply{}
 	}
 	if failure = c.failureOf(answer, single); failure == nil {

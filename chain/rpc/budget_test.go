@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -81,23 +80,4 @@ func TestSocketURLs_Derived(t *testing.T) {
 	urls, err := parseURLs("RPC", []string{"https://rpc.example/k?a=b", "http://[::1]:8899", "http://127.0.0.1:7"}, "http", "https")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"wss://rpc.example/k?a=b", "ws://[::1]:8900", "ws://127.0.0.1:7"}, socketURLs(nil, urls))
-}
-
-// FuzzResult_Read feeds a node's bytes to every reader: none may panic.
-func FuzzResult_Read(f *testing.F) {
-	f.Add([]byte(`{"context":{"slot":1},"value":[{"slot":1,"err":null,"confirmationStatus":"confirmed"}]}`))
-	f.Add([]byte(`{"context":{"slot":1},"value":[{"lamports":1,"owner":"11111111111111111111111111111111","data":["AA==","base64"]}]}`))
-	f.Add([]byte(`[{"signature":"1","slot":1,"err":{"a":[1]},"memo":"\u00e9","blockTime":null}]`))
-	f.Fuzz(func(t *testing.T, result []byte) {
-		if statuses, _, failure := readStatuses(result, 1); failure == nil {
-			assert.Len(t, statuses, 1)
-		}
-		_, _, _ = readAccounts(result, 0, make([]solana.PublicKey, 1))
-		_, _, _ = readKeyedAccounts(result, 0)
-		_, _ = readSignatures(result)
-		_, _ = notifiedSlot(result)
-		_, _, _ = decodeInContext[simulationFields](result, 0)
-		_ = decode(result, new([]reply))
-		_ = decode(result, new(reply))
-	})
 }

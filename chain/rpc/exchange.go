@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	fastjson "github.com/goccy/go-json"
 )
 
 // reply is a JSON-RPC response. Result is empty when the member is missing, and "null" when it is null.
@@ -36,7 +34,7 @@ func (c *Client) exchange(ctx context.Context, e *endpoint, r request, body []by
 	answer, failure := c.post(ctx, e, body)
 	if failure == nil {
 		var parsed reply
-		if fastjson.Unmarshal(answer.body, &parsed) != nil {
+		if unmarshal(answer.body, &parsed) != nil {
 			parsed = reply{}
 		}
 		if failure = c.failureOf(answer, parsed); failure == nil {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	fastjson "github.com/goccy/go-json"
 )
 
 const (
@@ -147,6 +146,6 @@ func notifiedSlot(message []byte) (uint64, bool) {
 			} `json:"result"`
 		} `json:"params"`
 	}
-	err := fastjson.Unmarshal(message, &notification)
+	err := unmarshal(message, &notification)
 	return notification.Params.Result.Slot, err == nil && notification.Params.Result.Slot > 0
 }
