@@ -115,8 +115,10 @@ func (l *limit) exceeded(attempted, remaining sandbox.Amount) *sandbox.Refusal {
 	switch {
 	case l.meter == sandbox.MeterPriorityFees:
 		return refusal.WithHint("Set computeUnitPriceMicroLamports to 0: actions still pass at the base fee.")
+	case remaining == 0:
+		return refusal.WithHint("Nothing is left. Wait for earlier spending to leave the window, or ask the owner for a higher limit.")
 	case attempted > l.cap:
-		return refusal.WithHint("Spend at most %d; waiting will not make this amount fit. %s", remaining, worstCaseHint)
+		return refusal.WithHint("Lower the amount by at least %d; waiting will not make it fit. %s", attempted-remaining, worstCaseHint)
 	}
-	return refusal.WithHint("Spend at most %d, or wait for earlier spending to leave the window. %s", remaining, worstCaseHint)
+	return refusal.WithHint("Lower the amount by at least %d, or wait for earlier spending to leave the window. %s", attempted-remaining, worstCaseHint)
 }

@@ -62,7 +62,9 @@ func (j *judgement) checkFunds() *sandbox.Refusal {
 		WithHint("Spend less, sell a token first, or ask the owner to send SOL to %s.", j.wallet)
 	if leavesDust {
 		refusal.Message = "The action would leave the wallet with some SOL, but less than the rent that it must keep."
-		refusal.Hint = `Spend less, or withdraw with lamports "all", which leaves exactly nothing.`
+	}
+	if j.withdrawal {
+		refusal.Hint = `Withdraw less, or set lamports to "all", which takes everything but the fee. A token withdrawal needs SOL for its fee and rent.`
 	}
 	// A transaction that never loaded may come with no balances at all.
 	if wallet := j.ledger.First(j.wallet); wallet != nil && (wallet.Before > 0 || f.name == "AccountNotFound") {

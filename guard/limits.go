@@ -112,7 +112,7 @@ func (g *Guard) checkPerAction(v *Verdict) *sandbox.Refusal {
 	}
 	refusal := sandbox.Refuse(sandbox.CodeLimitPerAction, "The action may cost %d lamports, and the rules allow %d for one action.", v.MaxOutflow, *most)
 	refusal.Attempted, refusal.Cap = new(v.MaxOutflow), new(*most)
-	return refusal.WithHint("Spend %d lamports less. %s", v.MaxOutflow-*most, worstCaseHint)
+	return refusal.WithHint("Lower the amount by at least %d lamports. %s", v.MaxOutflow-*most, worstCaseHint)
 }
 
 const worstCaseHint = "What counts is the most that the arguments allow (a buy's maximum cost, say), with rent."

@@ -178,7 +178,7 @@ func (j *judgement) transferFee(flow *ledger.Flow) sandbox.Amount {
 func (j *judgement) rentIn(index int) sandbox.Amount {
 	flow := &j.ledger.Flows[index]
 	switch {
-	case flow.Opens() && flow.To.IsWrappedSOL() && flow.To.Closed == nil && j.trace.Err == nil:
+	case flow.Prefunds() && flow.To.IsWrappedSOL() && flow.To.Closed == nil && j.trace.Err == nil:
 		return min(flow.Amount, flow.To.After.Minus(flow.To.TokensAfter))
 	case flow.Opens():
 		return flow.Amount
@@ -191,24 +191,28 @@ func (j *judgement) rentIn(index int) sandbox.Amount {
 	return flow.Amount
 }
 
-// isPayment tells a payment from a top-up of rent, which looks the same. Of the transfers to one account, the largest
-// is the payment, unless the call's policy gives it no SOL to pay, or it pays from wrapped SOL.
+// isPayment tells a payment from a top-up of rent, which looks the same. A call that pays SOL from the wallet pays
+// each account once, and any other transfer to that account is a top-up.
 func (j *judgement) isPayment(index int) bool {
 	flow := &j.ledger.Flows[index]
 	bounds := j.bounds(j.callerOf(flow.Step))
 	if bounds.of(ledger.SOL) == 0 {
 		return false
 	}
+	payment := -1
 	for i := range j.ledger.Flows {
 		other := &j.ledger.Flows[i]
-		if other.Step.Parent != flow.Step.Parent || other.Asset != ledger.SOL || !j.isOwn(other.From) || other.Opens() {
-			continue
-		}
-		if other.AsTokens || (other.To == flow.To && (other.Amount > flow.Amount || (other.Amount == flow.Amount && i < index))) {
+		switch {
+		case other.Step.Parent != flow.Step.Parent || other.Asset != ledger.SOL || !j.isOwn(other.From) || other.Opens():
+		case other.AsTokens:
 			return false
+		case other.To != flow.To:
+		// An empty account needs its rent first, however small the payment. For any other, the payment is the largest.
+		case payment < 0 || (flow.To.Before == 0 && flow.To.Opened == nil) || other.Amount > j.ledger.Flows[payment].Amount:
+			payment = i
 		}
 	}
-	return true
+	return payment == index
 }
 
 // callerOf gives the nearest call above a step that has a policy, or nil.

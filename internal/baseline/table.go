@@ -46,7 +46,7 @@ var systemInstructions = []*Instruction{
 	row(systemTag(8), "allocate", ByProgram, "account*!", space),
 	row(systemTag(9), "allocateWithSeed", Refused, "account* base!", base, seed, space, owner),
 	row(systemTag(10), "assignWithSeed", Refused, "account* base!", base, seed, owner),
-	row(systemTag(11), "transferWithSeed", Refused, "from* fromBase! to*", lamports, Arg{"fromSeed", Seed}, Arg{"fromOwner", Address}),
+	row(systemTag(11), "transferWithSeed", ByProgram, "from* fromBase! to*", lamports, Arg{"fromSeed", Seed}, Arg{"fromOwner", Address}),
 	row(systemTag(12), "upgradeNonce", Refused, "nonceAccount*"),
 	row(systemTag(13), "createAccountAllowPrefund", ByProgram, "newAccount*! from*!", lamports, space, owner),
 }

@@ -114,10 +114,13 @@ type Flow struct {
 	WholeBalance bool
 }
 
-// Opens reports whether the flow pays for the creation of its destination.
-func (f *Flow) Opens() bool {
-	return !f.AsTokens && f.To != nil && f.To.Opened != nil && f.To.Opened.Root == f.Step.Root && f.Step.Index <= f.To.Opened.Index
+// Prefunds reports whether the flow sends lamports to an account that the transaction has yet to finish creating.
+func (f *Flow) Prefunds() bool {
+	return !f.AsTokens && f.To != nil && f.To.Opened != nil && f.Step.Index <= f.To.Opened.Index
 }
+
+// Opens reports whether the flow is part of the same top-level call that creates its destination.
+func (f *Flow) Opens() bool { return f.Prefunds() && f.To.Opened.Root == f.Step.Root }
 
 // Replay follows a trace on behalf of a wallet.
 func Replay(trace *chain.Trace, wallet solana.PublicKey) *Ledger {

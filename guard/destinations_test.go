@@ -1,0 +1,115 @@
+package guard_test
+
+import (
+	"testing"
+
+	"paddock/chain"
+	"paddock/internal/baseline"
+	"paddock/sandbox"
+)
+
+func TestGuard_Judge_Destinations(t *testing.T) {
+	t.Parallel()
+	const refused = sandbox.CodeDestinationNotAllowed
+	pays := func(to address) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace { return s.run(s.pay(to, sol)) }
+	}
+	sendsTo := func(holder address, change func(*token)) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace {
+			to := s.account(named("not associated"), holder, coin, 0)
+			change(to)
+			return s.run(s.send(s.holds(wallet, coin, 5), to.Account, 5))
+		}
+	}
+	plain := func(*token) {}
+	buyPaying := func(to address) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace { return s.run(s.buy(s.holds(wallet, coin, 0), 10, 20, s.pay(to, 1))) }
+	}
+	buyCrediting := func(to address) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace {
+			call := s.buy(s.holds(wallet, coin, 0), 10, 10)
+			s.credit(curve, to, 1)
+			return s.run(call)
+		}
+	}
+	buyWithRemaining := func(paid address, remaining ...address) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace {
+			call := s.buy(s.holds(wallet, coin, 0), 10, 20, s.pay(paid, 1))
+			return s.run(s.raw(call.Program, append(call.Accounts, remaining...), call.Data, call.Inner...))
+		}
+	}
+	metadata := func(given roles) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace {
+			return s.run(s.call("Kamino", "initUserMetadata", given, nil, s.create(named("userMetadata"), rent)))
+		}
+	}
+	swap := func(pool address) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace { return s.run(s.swap(pool, s.holds(wallet, baseline.WrappedSOL, 0))) }
+	}
+	deposit := func(s *scene) *chain.Trace { return s.run(s.deposit(named("market"), 5)) }
+	buyback := named("buyback")
+	judge(t, []row{
+		{"SOL to the owner", pumpOnly, pays(owner), passes},
+		{"SOL to the allowlist", pumpOnly, pays(friend), passes},
+		{"SOL to a stranger", pumpOnly, pays(stranger), refused},
+		{"SOL to a wrapped account that does not exist", pumpOnly, pays(associated(wallet, baseline.WrappedSOL)), refused},
+		{"SOL to wrapped SOL", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.pay(s.holds(owner, baseline.WrappedSOL, 0), 1)) }, passes},
+		{"SOL to another token account", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.pay(s.holds(wallet, coin, 0), 1)) }, refused},
+		{"tokens to the allowlist", pumpOnly, sendsTo(friend, plain), passes},
+		{"tokens to a stranger", pumpOnly, sendsTo(stranger, plain), refused},
+		{"tokens to an account with a delegate", pumpOnly, sendsTo(owner, func(t *token) { t.delegate = stranger }), refused},
+		{"tokens to an account with a close authority", pumpOnly, sendsTo(wallet, func(t *token) { t.closeAuthority = stranger }), refused},
+		{"tokens to an associated account with a delegate", pumpOnly, func(s *scene) *chain.Trace {
+			to := s.holds(owner, coin, 0)
+			s.token(to).delegate = stranger
+			return s.run(s.send(s.holds(wallet, coin, 5), to, 5))
+		}, passes},
+		{"an account for the owner", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.open(owner, coin)) }, passes},
+		{"an account for a stranger, who has one so far", pumpOnly, func(s *scene) *chain.Trace {
+			return s.run(s.base(baseline.AssociatedToken, "createIdempotent", list{wallet, s.holds(stranger, coin, 0), stranger, coin, baseline.System, baseline.Token}))
+		}, refused},
+		{"an account for the owner that loses its rent", pumpOnly, func(s *scene) *chain.Trace {
+			call := s.open(owner, coin)
+			s.key(associated(owner, coin)).After--
+			return s.run(call)
+		}, refused},
+		{"a close to a stranger", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.close(s.holds(wallet, coin, 0), stranger)) }, refused},
+		{"a protocol role", pumpOnly, buyPaying(named("feeRecipient")), passes},
+		{"an account of the call with no role", pumpOnly, buyPaying(named("global")), refused},
+		{"a direct credit to a role", pumpOnly, buyCrediting(named("feeRecipient")), passes},
+		{"a direct credit to a stranger", pumpOnly, buyCrediting(stranger), refused},
+		{"a remaining account with a role", pumpOnly, buyWithRemaining(buyback, friend, buyback), passes},
+		{"a remaining account out of place", pumpOnly, buyWithRemaining(buyback, buyback, friend), refused},
+		{"a remaining account that is not paid yet", pumpOnly, buyWithRemaining(buyback, friend, buyback, stranger), refused},
+		{"a buy for the allowlist", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.buy(s.holds(friend, coin, 0), 1, 1)) }, passes},
+		{"a buy for a stranger", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.buy(s.holds(stranger, coin, 0), 1, 1)) }, refused},
+		{"no referrer", anyProgram, metadata(nil), passes},
+		{"a referrer, who gets nothing yet", anyProgram, metadata(roles{"referrerUserMetadata": stranger}), refused},
+		{"a position for a stranger", anyProgram, metadata(roles{"owner": stranger}), refused},
+		{"the canonical pool", anyProgram, swap(canonicalPool()), passes},
+		{"anyone's pool", anyProgram, swap(named("pool")), refused},
+		{"anyone's market", anyProgram, deposit, refused},
+		{"a market that the owner chose", `"programs": [{"name": "Kamino", "markets": ["` + named("market").String() + `"]}]`, deposit, passes},
+	})
+}
+
+func TestGuard_Judge_TracesThatDoNotAddUp(t *testing.T) {
+	t.Parallel()
+	damaged := func(damage func(*chain.Trace)) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace {
+			trace := s.run(s.pay(friend, sol), s.send(s.holds(wallet, coin, 5), s.holds(friend, coin, 0), 5))
+			damage(trace)
+			return trace
+		}
+	}
+	const doubted = sandbox.CodeGuardUnavailable
+	judge(t, []row{
+		{"whole", pumpOnly, damaged(func(*chain.Trace) {}), passes},
+		{"a SOL transfer is missing", pumpOnly, damaged(func(t *chain.Trace) { t.Calls = t.Calls[1:] }), doubted},
+		{"a token transfer is missing", pumpOnly, damaged(func(t *chain.Trace) { t.Calls = t.Calls[:1] }), doubted},
+		{"the token balances are missing", pumpOnly, damaged(func(t *chain.Trace) { t.TokensBefore, t.TokensAfter = nil, nil }), doubted},
+		{"the wallet's state is missing", pumpOnly, damaged(func(t *chain.Trace) { delete(t.After, wallet) }), doubted},
+		{"the fee is missing", pumpOnly, damaged(func(t *chain.Trace) { t.Fee = 0 }), doubted},
+		{"a landing lacks a transfer", pumpOnly, damaged(func(t *chain.Trace) { t.Simulated, t.Calls = false, t.Calls[1:] }), sandbox.CodeDestinationNotAllowed},
+	})
+}

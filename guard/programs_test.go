@@ -1,0 +1,41 @@
+package guard_test
+
+import (
+	"testing"
+
+	"paddock/chain"
+	"paddock/sandbox"
+)
+
+func TestGuard_Judge_Programs(t *testing.T) {
+	t.Parallel()
+	const refused = sandbox.CodeGuardProgramNotAllowlisted
+	fees, farms := programID("Pump Fees"), mustAddress("FarmsPZpWu9i7Kky8tPN37rs2TpmMrAZrC7S7vJa91Hr")
+	buyWith := func(inner func(s *scene) *chain.Call) func(*scene) *chain.Trace {
+		return func(s *scene) *chain.Trace { return s.run(s.buy(s.holds(wallet, coin, 0), 10, 10, inner(s))) }
+	}
+	askFees := buyWith(func(s *scene) *chain.Call { return s.anchor(fees, "get_fees") })
+	judge(t, []row{
+		{"a helper beneath its program", pumpOnly, askFees, passes},
+		{"a program that is not listed", `"programs": []`, askFees, refused},
+		{"a program that is switched off", `"programs": [{"name": "Pump.fun", "enabled": false}]`, askFees, refused},
+		{"a helper that the rules leave out", `"programs": [{"name": "Pump.fun", "helpers": []}]`, askFees, refused},
+		{"a helper at the top", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.anchor(fees, "get_fees")) }, refused},
+		{"another program's helper", anyProgram, buyWith(func(s *scene) *chain.Call { return s.anchor(farms, "set_stake_delegated") }), refused},
+		{"a helper with no IDL", anyProgram, func(s *scene) *chain.Trace {
+			return s.run(s.deposit(mainMarket, 5, s.anchor(farms, "set_stake_delegated")))
+		}, passes},
+		{"a stranger beneath a helper", pumpOnly, buyWith(func(s *scene) *chain.Call {
+			return s.anchor(fees, "get_fees", s.anchor(stranger, "drain"))
+		}), refused},
+		{"a transfer hook", pumpOnly, func(s *scene) *chain.Trace {
+			transfer := s.send(s.holds(wallet, coin, 5), s.holds(owner, coin, 0), 5)
+			transfer.Inner = []*chain.Call{s.anchor(stranger, "execute")}
+			return s.run(transfer)
+		}, refused},
+		{"a second signer", pumpOnly, func(s *scene) *chain.Trace {
+			s.key(friend).Signer = true
+			return s.run(s.pay(friend, 1))
+		}, sandbox.CodeForeignSigner},
+	})
+}
