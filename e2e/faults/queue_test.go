@@ -1,0 +1,113 @@
+package faults
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/hibiken/asynq"
+	"github.com/stretchr/testify/require"
+
+	"paddock/client"
+	"paddock/internal/api"
+	"paddock/internal/localnet"
+	"paddock/internal/teststack"
+	"paddock/jobs"
+	"paddock/sandbox"
+)
+
+func TestRedis_WipedOrRestarted_LosesNoAction(t *testing.T) {
+	play(t, teststack.Options{Workers: teststack.None}, func(s *scene) {
+		wiped := s.start()
+		require.NoError(t, s.Redis.FlushAll(t.Context()).Err())
+		restarted := s.start()
+		s.RedisServer.Kill()
+		require.NoError(t, s.RedisServer.Start(t.Context()))
+		s.StartWorker()
+		requireEnd(t, s.box, wiped, sandbox.StatusLanded)
+		requireEnd(t, s.box, restarted, sandbox.StatusLanded)
+	})
+}
+
+func TestRedis_Unreachable_ActionsStillRun(t *testing.T) {
+	play(t, teststack.Options{}, func(s *scene) {
+		s.RedisServer.Kill()
+		s.box.Land(t, pay(s.box))
+		require.NoError(t, s.RedisServer.Start(t.Context()))
+		s.box.Land(t, pay(s.box))
+		s.RedisServer.Freeze()
+		defer s.RedisServer.Thaw()
+		s.box.Land(t, pay(s.box))
+	})
+}
+
+func TestQueue_OneTaskDeliveredTwiceAtOnce_SignsOnce(t *testing.T) {
+	play(t, teststack.Options{Workers: 2}, func(s *scene) {
+		// No delivery gets its trial's answer until all have asked.
+		const deliveries = 6
+		var asked atomic.Int32
+		all := make(chan struct{})
+		s.Chain.After("simulateTransaction", func(call *localnet.Call) *localnet.Reply {
+			if asked.Add(1) == deliveries {
+				close(all)
+			}
+			select {
+			case <-all:
+			case <-call.Context.Done():
+			}
+			return nil
+		})
+		id, queue := s.start(), asynq.NewClientFromRedisClient(s.Redis)
+		for range deliveries - 1 {
+			_, err := queue.Enqueue(asynq.NewTask("action", []byte(id)), asynq.Queue("actions-0"))
+			require.NoError(t, err)
+		}
+		receive(t, "every delivery to be under way", all)
+		requireEnd(t, s.box, id, sandbox.StatusLanded)
+	})
+}
+
+func TestQueue_AFlood_IsTurnedAwayAndStarvesNobody(t *testing.T) {
+	const depth = 400
+	options := teststack.Options{Workers: teststack.None, API: api.Config{MaxQueueDepth: depth}, Worker: jobs.WorkerConfig{Concurrency: 4}}
+	play(t, options, func(s *scene) {
+		stop := s.StartWorker()
+		other := s.NewSandbox(t, rules, teststack.SOL)
+		stop()
+		flooder, err := client.New(s.APIURL, s.box.AgentKey, client.WithRetries(0))
+		require.NoError(t, err)
+		var (
+			accepted atomic.Int32
+			refusals sync.Map
+			flood    sync.WaitGroup
+		)
+		for range 8 {
+			flood.Go(func() {
+				for range depth {
+					_, err := flooder.Sandbox(s.box.ID).ActJSON(t.Context(), []byte(pay(s.box)), client.ActOptions{Wait: client.NoWait})
+					if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused {
+						refusals.Store(refusal.Code, refusal.RetryAfterSeconds)
+						return
+					}
+					accepted.Add(1)
+				}
+			})
+		}
+		flood.Wait()
+		retryAfter, _ := refusals.Load(sandbox.CodeAPIUnavailable)
+		require.Equal(t, 1, retryAfter)
+		require.InDelta(t, depth/2, accepted.Load(), 20)
+
+		id := start(t, other, pay(other))
+		s.StartWorker()
+		signed := *requireEnd(t, other, id, sandbox.StatusLanded).Timeline.SignedAt
+		ahead := 0
+		for _, record := range settled(t, s.box) {
+			if record.Timeline.SignedAt.Before(signed) {
+				ahead++
+			}
+		}
+		require.Less(t, ahead, depth/3)
+	})
+}
