@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -45,7 +46,7 @@ func (a *app) writeCSV(rows [][]string) error {
 func csvRows(record *sandbox.Record) [][]string {
 	var solChange, slot string
 	if record.SolDelta != nil {
-		solChange = csvNumber(*record.SolDelta, solDecimals)
+		solChange = csvNumber(*record.SolDelta, wording.SOLDecimals)
 	}
 	if record.Slot > 0 {
 		slot = strconv.FormatUint(record.Slot, 10)
@@ -60,7 +61,7 @@ func csvRows(record *sandbox.Record) [][]string {
 		}
 		rows = append(rows, []string{
 			record.CreatedAt.UTC().Format(time.RFC3339), cell(record.SandboxID), cell(record.SandboxName), cell(record.ID), cell(record.Agent),
-			cell(record.Action), cell(string(record.Status)), cell(instructionNames(record.Instructions)), solChange, fee, outflow,
+			cell(record.Action), cell(string(record.Status)), cell(wording.InstructionNames(record.Instructions)), solChange, fee, outflow,
 			cell(mint), tokenChange, cell(record.Signature), slot, strconv.FormatBool(record.Finalized),
 			cell(string(record.Code)), cell(record.Error), cell(record.IdempotencyKey),
 		})
@@ -70,14 +71,14 @@ func csvRows(record *sandbox.Record) [][]string {
 }
 
 func csvNumber(delta sandbox.Delta, decimals uint8) string {
-	return strings.TrimPrefix(signed(delta, decimals), "+")
+	return strings.TrimPrefix(wording.Signed(delta, decimals), "+")
 }
 
 func csvSOL(lamports *sandbox.Amount) string {
 	if lamports == nil {
 		return ""
 	}
-	return decimal(*lamports, solDecimals)
+	return wording.Decimal(*lamports, wording.SOLDecimals)
 }
 
 // cell keeps text from being read as a formula: at its start, and after a semicolon, where a spreadsheet set up for

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -125,7 +126,7 @@ func (a *app) explain(where string, refusal *sandbox.Refusal) {
 		field("log", line)
 	}
 	if refusal.RetryAfterSeconds > 0 {
-		field("retry after", span(int64(refusal.RetryAfterSeconds)))
+		field("retry after", wording.Span(int64(refusal.RetryAfterSeconds)))
 	}
 	field("hint", refusal.Hint)
 	if a.choseByFolder && (refusal.Code == sandbox.CodeNotFound || refusal.Code == sandbox.CodeGrantMissing) {

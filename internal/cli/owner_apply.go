@@ -12,6 +12,7 @@ import (
 
 	"paddock/client"
 	"paddock/internal/fleet"
+	"paddock/internal/wording"
 )
 
 type applyResult struct {
@@ -101,7 +102,7 @@ func (a *app) writePlan(result applyResult, line func(format string, args ...any
 	}
 	line("Plan: %s to change, %d unchanged.", sandboxes(len(result.Changes)), result.Unchanged)
 	if len(result.NewAgents) > 0 {
-		line("  create %s (%s), with keys in %s", count(len(result.NewAgents), "agent", "agents"), someOf(result.NewAgents), result.KeysFile)
+		line("  create %s (%s), with keys in %s", wording.Count(len(result.NewAgents), "agent", "agents"), someOf(result.NewAgents), result.KeysFile)
 	}
 	for _, step := range steps.order {
 		line("  %s: %s", step, someOf(steps.about[step]))

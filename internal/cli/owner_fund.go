@@ -12,6 +12,7 @@ import (
 	"paddock/chain/rpc"
 	"paddock/client"
 	"paddock/internal/fleet"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -57,7 +58,7 @@ func (a *app) fundCommand() *cobra.Command {
 			return err
 		}
 		if total > 0 && !*dryRun {
-			if err := a.confirm(ctx, yes, fmt.Sprintf("Send %s to %s?", sol(total), pick(len(boxes) == 1, boxes[0].Name, sandboxes(len(boxes))+", in all"))); err != nil {
+			if err := a.confirm(ctx, yes, fmt.Sprintf("Send %s to %s?", wording.SOL(total), pick(len(boxes) == 1, boxes[0].Name, sandboxes(len(boxes))+", in all"))); err != nil {
 				return err
 			}
 			progress := a.newProgress()
@@ -91,7 +92,7 @@ func (a *app) printFundings(fundings []*fleet.Funding, dryRun bool) error {
 	for i, funding := range fundings {
 		errs[i] = funding.Err
 		results[i] = fundResult{newResult(funding.Sandbox, funding.Err), funding.Sandbox.WalletAddress, funding.Lamports, funding.Signature}
-		var text any = pick(dryRun, "would get ", "got ") + sol(funding.Lamports)
+		var text any = pick(dryRun, "would get ", "got ") + wording.SOL(funding.Lamports)
 		switch {
 		case errors.Is(funding.Err, fleet.ErrFundingUnknown):
 			text = tinted{"unknown: " + funding.Err.Error(), yellow}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -27,7 +28,7 @@ func (a *app) ownerListCommand() *cobra.Command {
 			for _, box := range all {
 				balance := "-"
 				if box.SnapshotLamports != nil {
-					balance = decimal(*box.SnapshotLamports, solDecimals)
+					balance = wording.Decimal(*box.SnapshotLamports, wording.SOLDecimals)
 				}
 				revision := pick(box.RulesRevision == 0, "none", strconv.Itoa(box.RulesRevision))
 				rows = append(rows, []any{box.Name, box.WalletAddress, tint(box.Status), balance, revision, listOr(box.Labels, "")})

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -46,9 +47,9 @@ func (a *app) ownerHoldingsCommand() *cobra.Command {
 
 func (a *app) writeTotals(totals *sandbox.FleetHoldings) {
 	a.linef("Holdings of %s, as of slot %d or later\n", sandboxes(totals.Sandboxes), totals.OldestSlot)
-	rows := [][]any{{decimal(totals.Sol, solDecimals), "SOL"}}
+	rows := [][]any{{wording.Decimal(totals.Sol, wording.SOLDecimals), "SOL"}}
 	for _, token := range totals.Tokens {
-		rows = append(rows, []any{decimal(token.Amount, token.Decimals), token.Mint, "in " + sandboxes(token.Sandboxes)})
+		rows = append(rows, []any{wording.Decimal(token.Amount, token.Decimals), token.Mint, "in " + sandboxes(token.Sandboxes)})
 	}
 	if totals.Positions > 0 {
 		rows = append(rows, []any{totals.Positions, pick(totals.Positions == 1, "position", "positions")})
@@ -102,7 +103,7 @@ func (a *app) logCommand() *cobra.Command {
 		return a.print(page, func() {
 			rows := [][]any{{"TIME (UTC)", "BY", "OPERATION", "SANDBOX", "AGENT", "DETAIL"}}
 			for _, event := range page.Items {
-				rows = append(rows, []any{timestamp(event.CreatedAt), short(event.Actor), event.Operation, event.SandboxName, event.AgentName, event.Detail})
+				rows = append(rows, []any{timestamp(event.CreatedAt), wording.Short(event.Actor), event.Operation, event.SandboxName, event.AgentName, event.Detail})
 			}
 			a.tableOr(rows, "The log is empty.")
 			if page.NextCursor != "" {

@@ -11,6 +11,7 @@ import (
 
 	"paddock/client"
 	"paddock/internal/fleet"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -171,7 +172,7 @@ func (a *app) rulesListCommand() *cobra.Command {
 			}
 			rows := [][]any{{"REVISION", "SIGNED (UTC)", "SIGNATURE"}}
 			for _, signed := range all {
-				rows = append(rows, []any{signed.Revision, timestamp(signed.SignedAt), short(signed.Signature)})
+				rows = append(rows, []any{signed.Revision, timestamp(signed.SignedAt), wording.Short(signed.Signature)})
 			}
 			return a.print(pageOf(all), func() { a.tableOr(rows, "No rules are signed yet.") })
 		}),

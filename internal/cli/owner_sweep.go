@@ -10,6 +10,7 @@ import (
 
 	"paddock/client"
 	"paddock/internal/fleet"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -86,7 +87,7 @@ func (a *app) writeSweeps(results []sweepResult) {
 			what := cmp.Or(left.Mint, left.Account)
 			switch {
 			case left.Amount != nil && left.Kind == "sol":
-				what = sol(*left.Amount)
+				what = wording.SOL(*left.Amount)
 			case left.Amount != nil:
 				what = left.Amount.String() + " raw units of " + what
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -50,16 +51,16 @@ func (a *app) writeRecord(record *sandbox.Record) {
 
 func (a *app) writeEffects(lines facts, effects *sandbox.Effects) {
 	if effects.SolDelta != nil {
-		lines.add("SOL change", signed(*effects.SolDelta, solDecimals)+" SOL")
+		lines.add("SOL change", wording.Signed(*effects.SolDelta, wording.SOLDecimals)+" SOL")
 	}
 	if effects.NetworkFeeLamports != nil {
-		lines.add("network fee", sol(*effects.NetworkFeeLamports))
+		lines.add("network fee", wording.SOL(*effects.NetworkFeeLamports))
 	}
 	if effects.OutflowLamports != nil {
-		lines.add("outflow", sol(*effects.OutflowLamports))
+		lines.add("outflow", wording.SOL(*effects.OutflowLamports))
 	}
 	for _, token := range effects.TokenDeltas {
-		lines.add("token change", signed(token.Delta, token.Decimals)+" "+token.Mint)
+		lines.add("token change", wording.Signed(token.Delta, token.Decimals)+" "+token.Mint)
 	}
 	a.table("", lines)
 
@@ -85,7 +86,7 @@ func (a *app) writeCalls(calls []sandbox.Instruction, indent string) {
 		for _, name := range slices.Sorted(maps.Keys(call.Args)) {
 			args = append(args, name+"="+a.fieldText(call.Args[name]))
 		}
-		a.linef("%s%s  %s", indent, callName(call), pick(call.EventCall, "(event)", strings.Join(args, " ")))
+		a.linef("%s%s  %s", indent, wording.CallName(call), pick(call.EventCall, "(event)", strings.Join(args, " ")))
 		a.writeCalls(call.Inner, indent+"  ")
 	}
 }

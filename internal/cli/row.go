@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gagliardetto/solana-go"
-
-	"paddock/internal/baseline"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -17,7 +15,7 @@ func (a *app) writeRow(record *sandbox.Record, fleet bool) {
 	if fleet {
 		lead += "  " + cmp.Or(record.SandboxName, record.SandboxID)
 	}
-	cells := []string{summarize(record), changes(&record.Effects), short(record.Signature)}
+	cells := []string{wording.Summary(record), changes(&record.Effects), wording.Short(record.Signature)}
 	if record.GuardPipeline != nil && *record.GuardPipeline != "" {
 		cells = append(cells, "guard "+*record.GuardPipeline)
 	}
@@ -26,7 +24,7 @@ func (a *app) writeRow(record *sandbox.Record, fleet bool) {
 	a.linef("  %s  %s%s  %s", lead, tint(record.Status), padding, strings.Join(cells, "  "))
 
 	if len(record.Events) > 0 {
-		a.linef("      events: %s", eventNames(record.Events))
+		a.linef("      events: %s", wording.EventNames(record.Events))
 	}
 	if reason := cmp.Or(string(record.Code), record.Error); reason != "" {
 		a.linef("      %s", reason)
@@ -36,70 +34,16 @@ func (a *app) writeRow(record *sandbox.Record, fleet bool) {
 	}
 }
 
-// summarize names what an action did, without the set-up around it.
-func summarize(record *sandbox.Record) string {
-	what := instructionNames(record.Instructions)
-	switch {
-	case record.Action == sandbox.ActionWithdraw || what == "":
-		return record.Action
-	case record.Action == sandbox.ActionExternal:
-		return record.Action + " " + what
-	default:
-		return what
-	}
-}
-
-func instructionNames(instructions []sandbox.Instruction) string {
-	var names []string
-	best := 0
-	for _, instruction := range instructions {
-		if weight := interest(instruction); weight > best {
-			best, names = weight, []string{callName(instruction)}
-		} else if weight == best {
-			names = append(names, callName(instruction))
-		}
-	}
-	return tally(names)
-}
-
-// interest ranks a program's own calls above the baseline's, and those above what Paddock adds to every transaction.
-func interest(instruction sandbox.Instruction) int {
-	id, err := solana.PublicKeyFromBase58(instruction.Program)
-	if err != nil || baseline.ByID(id) == nil {
-		return 3
-	}
-	switch id {
-	case solana.ComputeBudget:
-		return 0
-	case solana.MemoProgramID:
-		return 1
-	default:
-		return 2
-	}
-}
-
-func callName(instruction sandbox.Instruction) string {
-	return strings.TrimSuffix(cmp.Or(instruction.ProgramName, short(instruction.Program))+"."+instruction.Name, ".")
-}
-
 func changes(effects *sandbox.Effects) string {
 	var parts []string
 	if effects.SolDelta != nil {
-		parts = append(parts, signed(*effects.SolDelta, solDecimals)+" SOL")
+		parts = append(parts, wording.Signed(*effects.SolDelta, wording.SOLDecimals)+" SOL")
 	}
 	if effects.NetworkFeeLamports != nil {
-		parts = append(parts, "network fee "+sol(*effects.NetworkFeeLamports))
+		parts = append(parts, "network fee "+wording.SOL(*effects.NetworkFeeLamports))
 	}
 	for _, token := range effects.TokenDeltas {
-		parts = append(parts, signed(token.Delta, token.Decimals)+" "+short(token.Mint))
+		parts = append(parts, wording.Signed(token.Delta, token.Decimals)+" "+wording.Short(token.Mint))
 	}
 	return strings.Join(parts, ", ")
-}
-
-func eventNames(events []sandbox.Event) string {
-	names := make([]string, len(events))
-	for i, event := range events {
-		names[i] = cmp.Or(event.Name, "undecoded")
-	}
-	return tally(names)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -60,8 +61,8 @@ func (a *app) writeAccount(view *sandbox.AccountView) {
 		a.linef("%s  holds nothing as of slot %d", view.Address, view.AsOfSlot)
 		return
 	}
-	kind := callName(sandbox.Instruction{Program: view.Program, ProgramName: view.ProgramName, Name: view.Type})
-	a.linef("%s  %s  %s  slot %d", view.Address, kind, sol(view.Lamports), view.AsOfSlot)
+	kind := wording.CallName(sandbox.Instruction{Program: view.Program, ProgramName: view.ProgramName, Name: view.Type})
+	a.linef("%s  %s  %s  slot %d", view.Address, kind, wording.SOL(view.Lamports), view.AsOfSlot)
 	a.writeFields("  ", view.Fields)
 	var rest facts
 	rest.add("data", view.Data)

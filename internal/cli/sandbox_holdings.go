@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -39,9 +40,9 @@ func (a *app) warnOf(holdings *sandbox.Holdings) {
 
 func (a *app) writeHoldings(holdings *sandbox.Holdings) {
 	a.linef("Holdings as of slot %d%s\n", holdings.AsOfSlot, pick(holdings.Stale, ", which may be out of date", ""))
-	rows := [][]any{{decimal(holdings.Sol, solDecimals), "SOL"}}
+	rows := [][]any{{wording.Decimal(holdings.Sol, wording.SOLDecimals), "SOL"}}
 	for _, token := range holdings.Tokens {
-		rows = append(rows, []any{decimal(token.Amount, token.Decimals), token.Mint, pick(token.AcquiredBySandbox, "bought by the sandbox", "")})
+		rows = append(rows, []any{wording.Decimal(token.Amount, token.Decimals), token.Mint, pick(token.AcquiredBySandbox, "bought by the sandbox", "")})
 	}
 	a.table("  ", rows)
 	for _, position := range holdings.Positions {
@@ -52,9 +53,9 @@ func (a *app) writeHoldings(holdings *sandbox.Holdings) {
 
 func holdingsCSV(holdings *sandbox.Holdings) [][]string {
 	slot := strconv.FormatUint(holdings.AsOfSlot, 10)
-	rows := [][]string{{"asset", "amount", "acquiredBySandbox", "asOfSlot"}, {"SOL", decimal(holdings.Sol, solDecimals), "", slot}}
+	rows := [][]string{{"asset", "amount", "acquiredBySandbox", "asOfSlot"}, {"SOL", wording.Decimal(holdings.Sol, wording.SOLDecimals), "", slot}}
 	for _, token := range holdings.Tokens {
-		rows = append(rows, []string{cell(token.Mint), decimal(token.Amount, token.Decimals), strconv.FormatBool(token.AcquiredBySandbox), slot})
+		rows = append(rows, []string{cell(token.Mint), wording.Decimal(token.Amount, token.Decimals), strconv.FormatBool(token.AcquiredBySandbox), slot})
 	}
 	return rows
 }

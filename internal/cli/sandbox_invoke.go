@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -121,9 +122,9 @@ func (a *app) writePreview(preview *sandbox.Preview) {
 	a.linef("The action would pass%s. Nothing was signed.\n", pick(preview.Exit, ", as an exit", ""))
 	var lines facts
 	lines.add("guard", preview.GuardPipeline)
-	lines.add("worst case", sol(preview.MaxOutflowLamports))
+	lines.add("worst case", wording.SOL(preview.MaxOutflowLamports))
 	if preview.RentLockedLamports > 0 {
-		lines.add("rent locked", fmt.Sprintf("%s, of which %s never comes back", sol(preview.RentLockedLamports), sol(preview.RentUnrecoverableLamports)))
+		lines.add("rent locked", fmt.Sprintf("%s, of which %s never comes back", wording.SOL(preview.RentLockedLamports), wording.SOL(preview.RentUnrecoverableLamports)))
 	}
 	effects := preview.Effects
 	effects.Events = nil

@@ -12,6 +12,7 @@ import (
 	"paddock/chain"
 	"paddock/client"
 	"paddock/guard"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -71,7 +72,7 @@ func (a *app) writeProgramGuide(program sandbox.ProgramGuide) {
 func (a *app) writeRules(rules *sandbox.Rules) {
 	var lines facts
 	window := func(limit *sandbox.LamportLimit) string {
-		return fmt.Sprintf("%s per %s", sol(limit.Lamports), span(limit.WindowSeconds))
+		return fmt.Sprintf("%s per %s", wording.SOL(limit.Lamports), wording.Span(limit.WindowSeconds))
 	}
 	for _, program := range rules.Programs {
 		text := program.Name + ": " + pick(program.Enabled, listOr(program.Instructions, "exits only"), "disabled")
@@ -82,13 +83,13 @@ func (a *app) writeRules(rules *sandbox.Rules) {
 	}
 	lines.add("may pay", strings.Join(append([]string{"the owner"}, rules.TransferAllowlist...), ", "))
 	if limit := rules.Limits.PerActionLamports; limit != nil {
-		lines.add("each action", "at most "+sol(*limit))
+		lines.add("each action", "at most "+wording.SOL(*limit))
 	}
 	if limit := rules.Limits.Window; limit != nil {
 		lines.add("all outflow", "at most "+window(limit))
 	}
 	if limit := rules.Limits.MaxNetworkFeeLamports; limit != nil {
-		lines.add("network fee", "at most "+sol(*limit)+" per action")
+		lines.add("network fee", "at most "+wording.SOL(*limit)+" per action")
 	}
 	if limit := rules.Limits.PriorityFees; limit != nil {
 		lines.add("priority fees", "at most "+window(limit))
@@ -99,7 +100,7 @@ func (a *app) writeRules(rules *sandbox.Rules) {
 			mint += "; buy for at most " + window(token.BuyLimit)
 		}
 		if token.SpendLimit != nil {
-			mint += fmt.Sprintf("; spend at most %s raw units per %s", token.SpendLimit.Amount, span(token.SpendLimit.WindowSeconds))
+			mint += fmt.Sprintf("; spend at most %s raw units per %s", token.SpendLimit.Amount, wording.Span(token.SpendLimit.WindowSeconds))
 		}
 		lines.add("token", mint)
 	}

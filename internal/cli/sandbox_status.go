@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -32,7 +33,7 @@ func (a *app) writeDetail(detail *sandbox.Detail) {
 	lines.add("wallet", detail.WalletAddress)
 	lines.add("owner", detail.OwnerAddress)
 	if detail.BalanceLamports != nil {
-		lines.add("balance", sol(*detail.BalanceLamports))
+		lines.add("balance", wording.SOL(*detail.BalanceLamports))
 	}
 	lines.add("actions", listOr(detail.Actions, "read only"))
 	lines.add("rules", pick(detail.RulesRevision == 0, "none signed", fmt.Sprintf("revision %d", detail.RulesRevision)))
@@ -43,11 +44,11 @@ func (a *app) writeDetail(detail *sandbox.Detail) {
 	}
 	rows := [][]any{{"LIMIT", "LEFT", "CAP", "WINDOW", "IN FLIGHT"}}
 	for _, limit := range detail.Limits {
-		unit := sol
+		unit := wording.SOL
 		if strings.HasPrefix(string(limit.Meter), string(sandbox.TokenMeter(""))) {
 			unit = func(amount sandbox.Amount) string { return amount.String() + " raw units" }
 		}
-		rows = append(rows, []any{limit.Label, unit(limit.Remaining), unit(limit.Cap), span(limit.WindowSeconds), pick(limit.Reserved == 0, "-", unit(limit.Reserved))})
+		rows = append(rows, []any{limit.Label, unit(limit.Remaining), unit(limit.Cap), wording.Span(limit.WindowSeconds), pick(limit.Reserved == 0, "-", unit(limit.Reserved))})
 	}
 	a.linef("")
 	a.table("  ", rows)

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -68,7 +69,7 @@ func TestDecimal_ReadsBackExactly(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		lamports := sandbox.Amount(rapid.Uint64().Draw(t, "lamports"))
-		back, err := parseSOL(sol(lamports))
+		back, err := wording.ParseSOL(wording.SOL(lamports))
 		require.NoError(t, err)
 		require.Equal(t, lamports, back)
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -50,7 +51,7 @@ func parseUnits(text string) (amount sandbox.Amount, err error) {
 func parseLamports(text string) (sandbox.Amount, error) {
 	text = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "lamports")
 	if strings.HasSuffix(text, "sol") {
-		return parseSOL(text)
+		return wording.ParseSOL(text)
 	}
 	amount, err := parseUnits(text)
 	if err != nil && strings.Contains(text, ".") {
@@ -59,31 +60,11 @@ func parseLamports(text string) (sandbox.Amount, error) {
 	return amount, err
 }
 
-var solForm = regexp.MustCompile(`^(\d*)(?:\.(\d*))?$`)
-
-// parseSOL refuses a comma, which is a decimal point to some and a thousandfold amount to others.
-func parseSOL(text string) (sandbox.Amount, error) {
-	number := strings.TrimSpace(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "sol"))
-	parts := solForm.FindStringSubmatch(number)
-	if parts == nil || parts[1]+parts[2] == "" {
-		return 0, errors.New("write SOL in digits, with a dot for the decimal point and no comma, such as 1500 or 0.25")
-	}
-	fraction := strings.TrimRight(parts[2], "0")
-	if len(fraction) > solDecimals {
-		return 0, fmt.Errorf("SOL has %d decimal places", solDecimals)
-	}
-	amount, err := parseUnits(parts[1] + fraction + strings.Repeat("0", solDecimals-len(fraction)))
-	if err != nil {
-		return 0, errors.New("that is more SOL than there can be")
-	}
-	return amount, nil
-}
-
 // parseBalance reads SOL if the text says so or has a decimal point, and otherwise lamports.
 func parseBalance(text string) (sandbox.Amount, error) {
 	const leastPlausibleLamports = 10_000
 	if strings.Contains(text, ".") {
-		return parseSOL(text)
+		return wording.ParseSOL(text)
 	}
 	if bare, err := parseUnits(text); err == nil && bare < leastPlausibleLamports {
 		return 0, fmt.Errorf("give the unit: %[1]dSOL or %[1]dlamports", bare)
@@ -104,7 +85,7 @@ func orAll(parse func(string) (sandbox.Amount, error)) func(string) (sandbox.Qua
 // solFlags adds --lamports and --sol, of which at most one may be given, and returns a function that gives the one that was.
 func solFlags(cmd *cobra.Command, purpose string) func() *sandbox.Quantity {
 	lamports := parsedFlag(cmd, "lamports", "`lamports` "+purpose, orAll(parseLamports))
-	whole := parsedFlag(cmd, "sol", "`SOL` "+purpose, orAll(parseSOL))
+	whole := parsedFlag(cmd, "sol", "`SOL` "+purpose, orAll(wording.ParseSOL))
 	cmd.MarkFlagsMutuallyExclusive("lamports", "sol")
 	return func() *sandbox.Quantity { return pick(whole.set, &whole.value, &lamports.value) }
 }

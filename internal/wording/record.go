@@ -1,0 +1,65 @@
+package wording
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/gagliardetto/solana-go"
+
+	"paddock/internal/baseline"
+	"paddock/sandbox"
+)
+
+// Summary names what an action did, without the set-up around it.
+func Summary(record *sandbox.Record) string {
+	what := InstructionNames(record.Instructions)
+	switch {
+	case record.Action == sandbox.ActionWithdraw || what == "":
+		return record.Action
+	case record.Action == sandbox.ActionExternal:
+		return record.Action + " " + what
+	default:
+		return what
+	}
+}
+
+func InstructionNames(instructions []sandbox.Instruction) string {
+	var names []string
+	best := 0
+	for _, instruction := range instructions {
+		if weight := interest(instruction); weight > best {
+			best, names = weight, []string{CallName(instruction)}
+		} else if weight == best {
+			names = append(names, CallName(instruction))
+		}
+	}
+	return tally(names)
+}
+
+// interest ranks a program's own calls above the baseline's, and those above what Paddock adds to every transaction.
+func interest(instruction sandbox.Instruction) int {
+	id, err := solana.PublicKeyFromBase58(instruction.Program)
+	if err != nil || baseline.ByID(id) == nil {
+		return 3
+	}
+	switch id {
+	case solana.ComputeBudget:
+		return 0
+	case solana.MemoProgramID:
+		return 1
+	default:
+		return 2
+	}
+}
+
+func CallName(instruction sandbox.Instruction) string {
+	return strings.TrimSuffix(cmp.Or(instruction.ProgramName, Short(instruction.Program))+"."+instruction.Name, ".")
+}
+
+func EventNames(events []sandbox.Event) string {
+	names := make([]string, len(events))
+	for i, event := range events {
+		names[i] = cmp.Or(event.Name, "undecoded")
+	}
+	return tally(names)
+}
