@@ -7,6 +7,7 @@ import (
 
 	"paddock/chain"
 	"paddock/guard"
+	"paddock/internal/baseline"
 	"paddock/sandbox"
 )
 
@@ -43,6 +44,18 @@ func TestGuard_Admit_WeighsUsage(t *testing.T) {
 			require.Equal(t, c.wait, admission.Wait)
 			require.Equal(t, c.want == passes, admission.Charges != nil)
 		})
+	}
+}
+
+func TestGuard_Admit_OneActionAtATimeUsesAnAccountThatIsNotAssociated(t *testing.T) {
+	t.Parallel()
+	g := guardOf(pumpOnly)
+	for account, waits := range map[address]bool{named("handed over"): true, associated(wallet, baseline.WrappedSOL): false} {
+		closing, paying := newScene(), newScene()
+		inFlight := g.Judge(closing.run(closing.close(closing.account(account, wallet, baseline.WrappedSOL, 0).Account, wallet)), false).Debits
+		verdict := g.Judge(paying.run(paying.pay(paying.account(account, wallet, baseline.WrappedSOL, 0).Account, sol)), false)
+		require.Nil(t, verdict.Refusal)
+		require.Equal(t, waits, g.Admit(verdict, sandbox.Usage{InFlight: inFlight}).Wait)
 	}
 }
 

@@ -89,6 +89,11 @@ func (j *judgement) received(bought tallyEntry) sandbox.Amount {
 	return min(bought.amount, after.Minus(before))
 }
 
+// claimPrefix starts the key of a debit that stands for sole use of a token account which is not an associated one.
+// Whoever made such an account may hold the key of its address. If one action closed it while another that pays it
+// was in flight, the payment would be theirs.
+const claimPrefix = "account:"
+
 // debit works out the most that the action takes from each balance that it sees. It cannot take more than is there.
 func (j *judgement) debit(v *Verdict) {
 	v.Debits, v.balances = sandbox.Debits{}, sandbox.Debits{}
@@ -107,6 +112,9 @@ func (j *judgement) debit(v *Verdict) {
 			v.balances[sandbox.SOL] = account.Before
 		case j.isOwn(account):
 			add(v.balances, account.Mint.String(), account.TokensBefore)
+			if account.Writable && account.Opened == nil && !isAssociated(account) {
+				needs[claimPrefix+account.Address.String()], v.balances[claimPrefix+account.Address.String()] = 1, 1
+			}
 		}
 	}
 	for key, need := range needs {

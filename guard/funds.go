@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"paddock/guard/internal/ledger"
 	"paddock/sandbox"
@@ -134,9 +135,12 @@ func checkInFlight(v *Verdict, inFlight sandbox.Debits) *sandbox.Refusal {
 		}
 		refusal := sandbox.Refuse(sandbox.CodeInsufficientFunds, "Actions in flight may take %s, which leaves too little for this one.",
 			quantity(inFlight[key], key)).WithHint("Try again once they have landed, or spend less.")
-		if key == sandbox.SOL {
+		switch account, claimed := strings.CutPrefix(key, claimPrefix); {
+		case claimed:
+			refusal.Message = "Another action in flight uses the token account " + account + "."
+		case key == sandbox.SOL:
 			refusal.BalanceLamports = &balance
-		} else {
+		default:
 			refusal.Mint = key
 		}
 		return refusal

@@ -12,7 +12,7 @@ type Verdict struct {
 	Refusal *sandbox.Refusal
 	// Exit is set for an action that only sells or unwraps what the sandbox holds. SOL limits do not stop it.
 	Exit bool
-	// Debits is the most that the action takes from each of the sandbox's balances.
+	// Debits is the most that the action takes from each of the sandbox's balances. Its keys are for [Guard.Admit] to read.
 	Debits sandbox.Debits
 	// Bought is what the sandbox received of each mint that it bought, and Disposed what left it of each mint.
 	Bought, Disposed map[string]sandbox.Amount

@@ -78,9 +78,10 @@ func (j *judgement) isOwnersAlone(account *ledger.Account) bool {
 // isUnlistedWrappedSOL recognises the wallet's wrapped SOL account in a transaction that calls no token program,
 // for which nodes list no token balances.
 func (j *judgement) isUnlistedWrappedSOL(account *ledger.Account) bool {
-	if account.Address != j.wrappedSOLAddress() || account.Before == 0 || account.Opened != nil {
+	if account.Address != j.wrappedSOLAddress() || account.Opened != nil {
 		return false
 	}
+	// Should it have closed since the trial, the lamports wait at that address for the wallet to open it again.
 	state := j.trace.After[account.Address]
 	return !j.trace.Simulated || j.trace.Err != nil || (state != nil && state.Owner == baseline.Token)
 }

@@ -39,7 +39,7 @@ var (
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "paddock-programs-")
-	if err = errors.Join(err, forwarder.Register(dir)); err != nil {
+	if err = errors.Join(err, forwarder.Register(dir), addDocumentedProgram(dir)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -50,8 +50,10 @@ func TestMain(m *testing.M) {
 
 func start(t *testing.T) *teststack.Stack {
 	t.Helper()
-	program, stack := forwarder.Build(t), sharedStack(t)
+	testenv.Need(t, "clang-19", "clang")
+	stack := sharedStack(t)
 	deploy.Do(func() {
+		program := forwarder.Build(t)
 		require.NoError(t, stack.Chain.AddProgram(forwarder.ID, program))
 		require.NoError(t, stack.Chain.AddProgram(forwarder.TwinID, program))
 		nativeMint := make([]byte, 82)

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -22,27 +21,26 @@ import (
 //go:embed program/forwarder.c
 var source []byte
 
-var (
-	buildOnce sync.Once
-	built     []byte
-	errBuild  error
-)
-
 // Build gives the compiled program, to deploy at ID or TwinID.
 func Build(t testing.TB) []byte {
 	t.Helper()
-	clang := testenv.Need(t, "clang-19", "clang")
-	buildOnce.Do(func() { built, errBuild = compile(t.Context(), clang) })
-	require.NoError(t, errBuild)
-	return built
+	return Compile(t, source)
 }
 
-func compile(ctx context.Context, clang string) ([]byte, error) {
+// Compile makes an on-chain program of one C function, entrypoint, which may use no global data.
+func Compile(t testing.TB, source []byte) []byte {
+	t.Helper()
+	program, err := compile(t.Context(), testenv.Need(t, "clang-19", "clang"), source)
+	require.NoError(t, err)
+	return program
+}
+
+func compile(ctx context.Context, clang string, source []byte) ([]byte, error) {
 	var object, complaints bytes.Buffer
 	command := exec.CommandContext(ctx, clang, "-target", "bpfel", "-mcpu=v1", "-O2", "-mllvm", "-bpf-stack-size=4096", "-c", "-x", "c", "-o", "-", "-")
 	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(source), &object, &complaints
 	if err := command.Run(); err != nil {
-		return nil, fmt.Errorf("compile the forwarder with %s, which must have the BPF target: %w\n%s", clang, err, &complaints)
+		return nil, fmt.Errorf("compile a test program with %s, which must have the BPF target: %w\n%s", clang, err, &complaints)
 	}
 	file, err := elf.NewFile(bytes.NewReader(object.Bytes()))
 	if err != nil {
@@ -50,7 +48,7 @@ func compile(ctx context.Context, clang string) ([]byte, error) {
 	}
 	section := file.Section(".text")
 	if section == nil || file.Section(".rel.text") != nil {
-		return nil, errors.New("the forwarder must compile to code alone, with nothing to link")
+		return nil, errors.New("a test program must compile to code alone, with nothing to link")
 	}
 	text, err := section.Data()
 	if err != nil {
