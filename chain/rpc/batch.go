@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"paddock/internal/fastjson"
 )
 
 const (
@@ -113,7 +115,7 @@ func (c *Client) exchangeBatch(ctx context.Context, e *endpoint, b *batch) (fail
 	body[0] = '['
 	answer, whole := c.post(ctx, e, append(body, ']'))
 	var replies []reply
-	if whole == nil && (answer.status != http.StatusOK || unmarshal(answer.body, &replies) != nil) {
+	if whole == nil && (answer.status != http.StatusOK || fastjson.Unmarshal(answer.body, &replies) != nil) {
 		if whole, refused = c.batchFailure(answer); refused {
 			return nil, true
 		}
@@ -145,7 +147,7 @@ func (c *Client) readItem(answer response, item reply, r request) *Error {
 // batchFailure reads an answer that is not a list. Providers that sell batches dearly refuse them in many ways.
 func (c *Client) batchFailure(answer response) (failure *Error, refused bool) {
 	var single reply
-	if unmarshal(answer.body, &single) != nil {
+	if fastjson.Unmarshal(answer.body, &single) != nil {
 		single = reply{}
 	}
 	if failure = c.failureOf(answer, single); failure == nil {

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"paddock/internal/fastjson"
 )
 
 // reply is a JSON-RPC response. Result is empty when the member is missing, and "null" when it is null.
@@ -34,7 +36,7 @@ func (c *Client) exchange(ctx context.Context, e *endpoint, r request, body []by
 	answer, failure := c.post(ctx, e, body)
 	if failure == nil {
 		var parsed reply
-		if unmarshal(answer.body, &parsed) != nil {
+		if fastjson.Unmarshal(answer.body, &parsed) != nil {
 			parsed = reply{}
 		}
 		if failure = c.failureOf(answer, parsed); failure == nil {

@@ -1,13 +1,13 @@
 package rpc
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
 
 	"github.com/gagliardetto/solana-go"
-	fastjson "github.com/goccy/go-json"
+
+	"paddock/internal/fastjson"
 )
 
 const (
@@ -66,18 +66,9 @@ func nilIfNull(value json.RawMessage) json.RawMessage {
 	return value
 }
 
-// unmarshal leaves text with escapes, which is rare, to the standard decoder: on an escaped key the fast one makes
-// a pointer past the end of its buffer, which the runtime may treat as fatal.
-func unmarshal(text []byte, into any) error {
-	if bytes.IndexByte(text, '\\') >= 0 {
-		return json.Unmarshal(text, into)
-	}
-	return fastjson.Unmarshal(text, into)
-}
-
 // decode reads a result that cannot be null. A decoder's error quotes its input, so it is dropped.
 func decode(result json.RawMessage, into any) *Error {
-	if isNull(result) || unmarshal(result, into) != nil {
+	if isNull(result) || fastjson.Unmarshal(result, into) != nil {
 		return malformed("the result does not have the method's shape")
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"paddock/internal/fastjson"
 )
 
 var wholeResults = []string{
@@ -51,10 +53,10 @@ func TestResult_Decode_BothDecodersTellNullFromAbsent(t *testing.T) {
 	t.Parallel()
 	for _, note := range []string{`"plain"`, `"\u00e9"`} {
 		var parsed reply
-		require.NoError(t, unmarshal([]byte(`{"note":`+note+`,"result":null}`), &parsed))
+		require.NoError(t, fastjson.Unmarshal([]byte(`{"note":`+note+`,"result":null}`), &parsed))
 		require.Equal(t, "null", string(parsed.Result))
 		var fields simulationFields
-		require.NoError(t, unmarshal([]byte(`{"note":`+note+`,"err":null,"fee":1}`), &fields))
+		require.NoError(t, fastjson.Unmarshal([]byte(`{"note":`+note+`,"err":null,"fee":1}`), &fields))
 		require.Equal(t, simulationFields{Err: null, Fee: given}, fields)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"paddock/internal/fastjson"
 )
 
 const (
@@ -146,6 +148,6 @@ func notifiedSlot(message []byte) (uint64, bool) {
 			} `json:"result"`
 		} `json:"params"`
 	}
-	err := unmarshal(message, &notification)
+	err := fastjson.Unmarshal(message, &notification)
 	return notification.Params.Result.Slot, err == nil && notification.Params.Result.Slot > 0
 }

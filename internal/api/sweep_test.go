@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"slices"
 	"testing"
@@ -125,5 +126,25 @@ func TestSweep_ListsWhatRemainsAndWhy(t *testing.T) {
 	assert.Contains(t, left[frozen.String()], "frozen")
 	assert.Contains(t, left[planted.String()], closer.String())
 	assert.Equal(t, uint64(7), stack.Chain.TokenBalance(box.Owner.Address, plantedMint))
+	assert.Zero(t, stack.Chain.Balance(box.Wallet))
+}
+
+func TestSweep_ListsAProgramPositionAndTakesTheRest(t *testing.T) {
+	t.Parallel()
+	stack, ctx := sharedStack(t), teststack.Context(t)
+	const kamino, ownerOffset = "KLend2g3cP87fffoy8q1mQqGKjrxjC8boSyAYavgmjD", 64
+	box := stack.NewSandbox(t, `{"version": 3, "programs": [{"programId": "`+kamino+`", "enabled": true}], "transferAllowlist": []}`, sol)
+	// An obligation as the program lays it out: Anchor's tag, and the owner among zeroes.
+	tag, data := sha256.Sum256([]byte("account:Obligation")), make([]byte, 3344)
+	copy(data, tag[:8])
+	copy(data[ownerOffset:], box.Wallet[:])
+	obligation := solana.NewWallet().PublicKey()
+	require.NoError(t, stack.Chain.SetAccount(obligation, &localnet.Account{Lamports: sol / 50, Owner: solana.MustPublicKeyFromBase58(kamino), Data: data}))
+
+	sweep := must(box.Owned.Sweep(ctx, client.ActOptions{}))(t)
+	require.True(t, sweep.Done)
+	require.Len(t, sweep.Remaining, 1)
+	assert.Equal(t, []string{"position", obligation.String()}, []string{sweep.Remaining[0].Kind, sweep.Remaining[0].Account})
+	assert.Contains(t, sweep.Remaining[0].Reason, "Kamino Lending obligation")
 	assert.Zero(t, stack.Chain.Balance(box.Wallet))
 }

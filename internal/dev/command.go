@@ -36,8 +36,7 @@ as A4_RATE_LIMIT and A4_PROGRAMS_DIR, pass through from the environment.`,
 				if err := announce(cmd, stack, options.config.Dir); err != nil {
 					return err
 				}
-				<-ctx.Done()
-				return nil
+				return stack.wait(ctx)
 			})
 		},
 	}
@@ -67,6 +66,20 @@ func run(ctx context.Context, config Config, use func(context.Context, *Stack) e
 		stack.logf("Everything is stopped, though not cleanly: %v", unclean)
 	}
 	return err
+}
+
+// wait returns when the context ends, or with an error once the stack is of no use for want of its chain.
+func (s *Stack) wait(ctx context.Context) error {
+	var halted <-chan error
+	if s.Chain != nil {
+		halted = s.Chain.Halted()
+	}
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-halted:
+		return fmt.Errorf("the local chain has stopped: %w. Run a4 dev again to carry on with the same chain and records", err)
+	}
 }
 
 func announce(cmd *cobra.Command, stack *Stack, dirAsTyped string) error {

@@ -52,7 +52,7 @@ type Config struct {
 	Pump bool
 	// Latency is added to each HTTP request.
 	Latency time.Duration
-	// Log is told what is installed on first use, and why the chain stops if it does.
+	// Log is told what is installed on first use.
 	Log io.Writer
 }
 
@@ -80,6 +80,7 @@ type Chain struct {
 
 	life      context.Context
 	stop      context.CancelFunc
+	halted    chan error
 	ticking   sync.WaitGroup
 	closeOnce sync.Once
 }
@@ -93,7 +94,7 @@ func Start(ctx context.Context, config Config) (*Chain, error) {
 	if config.Log == nil {
 		config.Log = io.Discard
 	}
-	c := &Chain{config: config, finality: DefaultFinality, nextBlock: make(chan struct{})}
+	c := &Chain{config: config, finality: DefaultFinality, nextBlock: make(chan struct{}), halted: make(chan error, 1)}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := c.boot(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the local chain: %w", err), c.Close())
@@ -187,6 +188,9 @@ func (c *Chain) Close() (err error) {
 	})
 	return err
 }
+
+// Halted delivers the cause, once, if the chain can make no more blocks: its runtime died or its disk failed.
+func (c *Chain) Halted() <-chan error { return c.halted }
 
 // BridgePID is the process id of the Node child that holds the runtime.
 func (c *Chain) BridgePID() int { return c.runtime.PID() }

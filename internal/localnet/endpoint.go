@@ -14,8 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goccy/go-json"
-
+	"paddock/internal/fastjson"
 	"paddock/internal/localnet/internal/render"
 )
 
@@ -142,14 +141,14 @@ func (e *Endpoint) serveRPC(w http.ResponseWriter, r *http.Request) {
 func (e *Endpoint) answer(ctx context.Context, body []byte, out *render.JSON) *Reply {
 	if !bytes.HasPrefix(body, []byte("[")) {
 		var call envelope
-		if err := json.Unmarshal(body, &call); err != nil {
+		if err := fastjson.Unmarshal(body, &call); err != nil {
 			writeError(out, nil, unreadable(body))
 			return nil
 		}
 		return e.call(ctx, &call, out)
 	}
 	var calls []envelope
-	if err := json.Unmarshal(body, &calls); err != nil || len(calls) == 0 {
+	if err := fastjson.Unmarshal(body, &calls); err != nil || len(calls) == 0 {
 		writeError(out, nil, unreadable(body))
 		return nil
 	}

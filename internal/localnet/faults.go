@@ -2,14 +2,15 @@ package localnet
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/gagliardetto/solana-go"
-	"github.com/goccy/go-json"
 
+	"paddock/internal/fastjson"
 	"paddock/internal/localnet/internal/wire"
 )
 
@@ -94,7 +95,7 @@ func (c *Call) Signature() (signature solana.Signature) {
 	if tx := c.transaction(); tx != nil {
 		return tx.Signatures[0]
 	}
-	if len(c.Params) > 0 && json.Unmarshal(c.Params[0], &signature) == nil {
+	if len(c.Params) > 0 && fastjson.Unmarshal(c.Params[0], &signature) == nil {
 		return signature
 	}
 	return solana.Signature{}

@@ -3,12 +3,13 @@ package localnet
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/gagliardetto/solana-go"
-	"github.com/goccy/go-json"
 
+	"paddock/internal/fastjson"
 	"paddock/internal/localnet/internal/ledger"
 	"paddock/internal/localnet/internal/render"
 )
@@ -236,7 +237,7 @@ func (r *request) param(position int, into any) error {
 	if position >= len(r.params) || string(r.params[position]) == "null" {
 		return invalid("`params` should have at least %d argument(s)", position+1)
 	}
-	if err := json.Unmarshal(r.params[position], into); err != nil {
+	if err := fastjson.Unmarshal(r.params[position], into); err != nil {
 		return invalid("Invalid params: %v", err)
 	}
 	return nil

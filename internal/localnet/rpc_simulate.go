@@ -2,11 +2,12 @@ package localnet
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/gagliardetto/solana-go"
-	"github.com/goccy/go-json"
 
+	"paddock/internal/fastjson"
 	"paddock/internal/localnet/internal/render"
 	"paddock/internal/localnet/internal/svm"
 	"paddock/internal/localnet/internal/wire"
@@ -174,7 +175,7 @@ func (r *request) omitFields(start int) error {
 		return nil
 	}
 	var fields map[string]json.RawMessage
-	if err := json.Unmarshal((*r.out)[start:], &fields); err != nil {
+	if err := fastjson.Unmarshal((*r.out)[start:], &fields); err != nil {
 		return err
 	}
 	for _, name := range r.faults.OmitFromSimulation {

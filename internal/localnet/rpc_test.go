@@ -38,6 +38,9 @@ func TestEndpoint_Call_RefusesBadRequests(t *testing.T) {
 		require.NoError(t, err)
 		decode(t, reply).has(t, object{"error.code": -32700})
 	}
+	_, reply, err := n.post(t.Context(), []byte(`{"abcdef\\":1,"method":7}`))
+	require.NoError(t, err, "an escaped key before a wrong type")
+	decode(t, reply).has(t, object{"error.code": -32600})
 	if response, _, err := n.post(t.Context(), make([]byte, 5<<20)); err == nil {
 		require.Equal(t, http.StatusRequestEntityTooLarge, response.StatusCode)
 	}

@@ -3,7 +3,6 @@ package localnet
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"fmt"
 	"slices"
 	"time"
 
@@ -88,7 +87,7 @@ func (c *Chain) tick() {
 		case <-ticker.C:
 		}
 		if err := c.advance(true); err != nil {
-			_, _ = fmt.Fprintf(c.config.Log, "The local chain has stopped: %v\n", err)
+			c.halted <- err
 			return
 		}
 	}

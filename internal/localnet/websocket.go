@@ -9,8 +9,8 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/gagliardetto/solana-go"
-	"github.com/goccy/go-json"
 
+	"paddock/internal/fastjson"
 	"paddock/internal/localnet/internal/render"
 )
 
@@ -109,7 +109,7 @@ func (s *socket) poll() <-chan struct{} {
 
 func (s *socket) answer(message []byte) (out render.JSON) {
 	var in envelope
-	if err := json.Unmarshal(message, &in); err != nil {
+	if err := fastjson.Unmarshal(message, &in); err != nil {
 		writeError(&out, nil, unreadable(message))
 		return out
 	}

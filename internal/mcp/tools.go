@@ -81,26 +81,6 @@ func rulesTool() tool {
 		})
 }
 
-func historyTool() tool {
-	type input struct {
-		target
-		paging
-		Status     string `json:"status,omitempty" jsonschema:"Only this status: queued, sent, landed, failed, rejected or expired."`
-		Program    string `json:"program,omitempty" jsonschema:"Only actions that called this program, by name or id."`
-		Mint       string `json:"mint,omitempty" jsonschema:"Only actions that moved this token."`
-		Since      string `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
-		IncludeRaw bool   `json:"includeRaw,omitempty" jsonschema:"Add each raw transaction, which is large."`
-	}
-	return sandboxTool("sandbox_history", "Sandbox history",
-		"List the sandbox's actions, newest first, refusals included: status, instructions, events, SOL and token changes, and fee. "+
-			"A trade's record is about 5 KB, so filter, or start with limit 5.",
-		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Page[sandbox.Record], error) {
-			return box.HistoryPage(ctx, sandbox.HistoryQuery{
-				Cursor: in.Cursor, Limit: in.size(), Status: sandbox.Status(in.Status), Program: in.Program, Mint: in.Mint, Since: in.Since, IncludeRaw: in.IncludeRaw,
-			})
-		})
-}
-
 func holdingsTool() tool {
 	type input struct {
 		target

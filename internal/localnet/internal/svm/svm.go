@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -70,9 +71,9 @@ func (r *Runtime) deliver(stdout io.Reader) {
 		}
 		<-r.waiting <- frame
 	}
-	r.failure = errors.New("the Solana runtime has stopped")
+	r.failure = errors.New("the Node.js process of the Solana runtime has ended")
 	if err := r.child.Wait(); err != nil {
-		r.failure = fmt.Errorf("%w: %w %s", r.failure, err, bytes.TrimSpace(r.stderr.Bytes()))
+		r.failure = fmt.Errorf("%w (%s)", r.failure, strings.TrimSpace(err.Error()+"\n"+r.stderr.String()))
 	}
 	close(r.exited)
 }
