@@ -127,7 +127,7 @@ func (p *plan) addBaseline(t target, request *sandbox.InstructionRequest, remain
 	}
 	for _, account := range t.base.Accounts {
 		if account.Signer && s.setDefault(account.Name, p.Wallet) != p.Wallet {
-			return foreignSigner("Its "+account.Name, s.accounts[account.Name])
+			return foreignSigner("The account "+account.Name, s.accounts[account.Name])
 		}
 	}
 	if err := p.fillBaseline(s); err != nil {

@@ -207,7 +207,7 @@ func (p *plan) request(s *step) fill.Request {
 func (p *plan) addStep(s *step, remaining solana.AccountMetaSlice) error {
 	for position, account := range s.recipe.Instruction.Accounts {
 		if address, ok := s.given[position]; ok && account.Signer && address != p.Wallet && (!account.Optional || address != s.program.ID) {
-			return foreignSigner("Its "+account.Name, address)
+			return foreignSigner("The account "+account.Name, address)
 		}
 	}
 	data, err := s.recipe.Data(s.args)

@@ -42,15 +42,7 @@ func (s *Sandbox) ActionByKey(ctx context.Context, idempotencyKey string) (*sand
 	if err := checkKey(idempotencyKey); err != nil {
 		return nil, err
 	}
-	found, err := items(call[sandbox.Page[sandbox.Record]](ctx, s.t, get(s.path+"/actions", params("idempotencyKey", idempotencyKey))))
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 {
-		return nil, sandbox.Refuse(sandbox.CodeNotFound, "No action has that idempotency key.").
-			WithHint("Nothing was recorded under it, so it is safe to send the action with that key.")
-	}
-	return &found[0], nil
+	return call[sandbox.Record](ctx, s.t, get(s.path+"/actions", params("idempotencyKey", idempotencyKey)))
 }
 
 // HistoryPage reads a page of the sandbox's actions, newest first.

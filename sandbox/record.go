@@ -139,9 +139,3 @@ type Preview struct {
 	RentUnrecoverableLamports Amount `json:"rentUnrecoverableLamports"`
 	ComputeUnits              uint64 `json:"computeUnits"`
 }
-
-// Page is one page of a list. NextCursor is empty on the last.
-type Page[T any] struct {
-	Items      []T    `json:"items"`
-	NextCursor string `json:"nextCursor,omitempty"`
-}

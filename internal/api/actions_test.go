@@ -48,6 +48,8 @@ func TestAct_AnswersWithTheOutcomeAndReplaysIt(t *testing.T) {
 	assert.True(t, again.Replayed)
 
 	assert.Equal(t, landed.ID, must(box.ActionByKey(t.Context(), "one"))(t).ID)
+	assert.Equal(t, landed.ID, decoded[sandbox.Record](t, send(t, "GET", url+"?idempotencyKey=one", box.AgentKey, ""), http.StatusOK).ID)
+	assert.JSONEq(t, `{"items": [], "nextCursor": null}`, string(send(t, "GET", url+"?status=failed", box.AgentKey, "").body))
 	assert.Equal(t, sandbox.CodeNotFound, refused(box.Owned.ActionByKey(t.Context(), "one")).Code, "a key belongs to one caller")
 	assert.Empty(t, landed.Raw)
 	assert.Contains(t, string(must(box.Action(t.Context(), landed.ID, 0, true))(t).Raw), "postBalances")
@@ -180,7 +182,7 @@ func TestRequest_MistakesGetRefusalsThatNameTheCause(t *testing.T) {
 		{"GET", mine + "/actions?stat=landed", "", 400, "stat"},
 		{"GET", mine + "/actions?status=won", "", 400, "won"},
 		{"GET", mine + "/actions?program=uniswap", "", 400, "uniswap"},
-		{"GET", mine + "/actions?mint=0x12", "", 400, "mint"},
+		{"GET", mine + "/actions?mint=0x12", "", 400, `mint: "0x12" is not`},
 		{"GET", mine + "/actions?since=yesterday", "", 400, "since"},
 		{"GET", mine + "/actions?cursor=WyJhIiwiYiJd", "", 400, "cursor"},
 		{"GET", mine + "/actions?agent=%00", "", 404, "no agent"},

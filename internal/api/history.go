@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"time"
 
 	"github.com/google/uuid"
@@ -27,21 +28,25 @@ type HistoryFilters struct {
 
 type sandboxHistoryInput struct {
 	HistoryFilters
-	IdempotencyKey string `query:"idempotencyKey" doc:"Gives the caller's action under this key, or an empty page. The filters do not apply."`
+	IdempotencyKey string `query:"idempotencyKey" doc:"Gives the record of the caller's action under this key, in place of a page. The filters do not apply."`
 }
 
-func (s *Server) sandboxHistory(ctx context.Context, req *request, in *sandboxHistoryInput) (page sandbox.Page[sandbox.Record], err error) {
+var pageOrRecord = []reflect.Type{reflect.TypeFor[sandbox.Page[sandbox.Record]](), reflect.TypeFor[sandbox.Record]()}
+
+// sandboxHistory gives one of pageOrRecord.
+func (s *Server) sandboxHistory(ctx context.Context, req *request, in *sandboxHistoryInput) (any, error) {
 	if in.IdempotencyKey == "" {
 		return s.history(ctx, store.HistoryQuery{HistoryScope: store.HistoryScope{Owner: req.Owner, SandboxID: req.Sandbox.ID}}, in.HistoryFilters)
 	}
 	if err := checkIdempotencyKey(in.IdempotencyKey); err != nil {
-		return page, err
+		return nil, err
 	}
 	record, err := s.store.RecordByKey(ctx, req.Sandbox.ID, req.AgentID, in.IdempotencyKey, in.IncludeRaw)
 	if errors.Is(err, store.ErrNotFound) {
-		return wholeList[sandbox.Record](nil), nil
+		return nil, notFound("No action has that idempotency key.").
+			WithHint("Nothing is recorded under it so far. It is safe to send the action with that key.")
 	}
-	return wholeList([]sandbox.Record{spellRaw(record)}), err
+	return spellRaw(record), err
 }
 
 type fleetHistoryInput struct {

@@ -70,6 +70,10 @@ func document(spec *huma.OpenAPI, r route, method, path string) {
 	if r.rawBody != nil {
 		operation.RequestBody = &huma.RequestBody{Required: true, Content: jsonContent(schemas.Schema(r.rawBody, true, ""))}
 	}
+	if r.bodies != nil {
+		kinds := mapped(r.bodies, func(body reflect.Type) *huma.Schema { return schemas.Schema(body, true, "") })
+		operation.Responses["200"].Content = jsonContent(&huma.Schema{OneOf: kinds})
+	}
 	if r.mayAccept {
 		operation.Responses["200"].Description = "The action is final, and its landing has been read."
 		operation.Responses["202"] = &huma.Response{Description: "The action is accepted and not yet done.", Content: operation.Responses["200"].Content}

@@ -196,6 +196,7 @@ func tourSandbox(t *testing.T, box *client.Sandbox, wallet, mint solana.PublicKe
 	record := must(box.ActJSON(ctx, []byte(teststack.Withdraw(5)), client.ActOptions{Wait: client.NoWait}))(t)
 	awaitDone(t, stream, record.ID)
 	must(box.Action(ctx, record.ID, 0, true))(t)
+	must(box.ActionByKey(ctx, record.IdempotencyKey))(t)
 	assert.Equal(t, sandbox.CodeInsufficientFunds, refused(box.ActJSON(ctx, []byte(teststack.Withdraw(2*sol)), client.ActOptions{})).Code)
 	assert.Equal(t, sandbox.CodeRequestInvalid, refused(box.ActJSON(ctx, []byte("{"), client.ActOptions{})).Code)
 	must(box.HistoryPage(ctx, sandbox.HistoryQuery{Limit: 3, IncludeRaw: true}))(t)

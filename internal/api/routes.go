@@ -44,6 +44,8 @@ type route struct {
 	status int
 	// rawBody documents a body that the handler takes, unread, from its request.
 	rawBody reflect.Type
+	// bodies documents an answer that is one of several types.
+	bodies []reflect.Type
 	// mayAccept adds 202 to the documented answers.
 	mayAccept bool
 	// events documents a stream: each event's name and type.
@@ -116,7 +118,9 @@ func (s *Server) sandboxRoutes(who audience, path, idPrefix string) {
 	handle(s, on("GET", "/rules", "get-rules", "Read what the rules allow and how to ask for it"), s.rulesGuide)
 	handle(s, on("GET", "/holdings", "get-holdings", "Read SOL, tokens and positions"), s.readHoldings)
 	handle(s, on("GET", "/balances", "get-balances", "Read the balance over time"), s.balances)
-	handle(s, on("GET", "/actions", "get-history", "Read history, or find an action by its idempotency key"), s.sandboxHistory)
+	history := on("GET", "/actions", "get-history", "Read history, or find an action by its idempotency key")
+	history.bodies = pageOrRecord
+	handle(s, history, s.sandboxHistory)
 	handle(s, on("GET", "/actions/{id}", "get-action", "Read one action").waiting(), s.action)
 
 	preview := on("POST", "/previews", "preview", "Try an action without signing or recording it")

@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/gagliardetto/solana-go"
 
@@ -115,7 +117,12 @@ func parseAddress(field, text string) (solana.PublicKey, error) {
 			return address, nil
 		}
 	}
-	return solana.PublicKey{}, invalid("%s: %.12q... is not a Solana address.", field, text).WithHint("Give 32 bytes in base58.")
+	// Only the start is repeated, since a long text may be a secret key pasted by mistake.
+	shown := fmt.Sprintf("%.12q", text)
+	if utf8.RuneCountInString(text) > 12 {
+		shown += "..."
+	}
+	return solana.PublicKey{}, invalid("%s: %s is not a Solana address.", field, shown).WithHint("Give 32 bytes in base58.")
 }
 
 func parseSignature(text string) (solana.Signature, error) {

@@ -51,7 +51,7 @@ func csvRows(record *sandbox.Record) [][]string {
 	if record.Slot > 0 {
 		slot = strconv.FormatUint(record.Slot, 10)
 	}
-	fee, outflow := csvSOL(record.NetworkFeeLamports), csvSOL(record.OutflowLamports)
+	fee, outflow := csvSOL(wording.FeePaid(&record.Effects)), csvSOL(record.OutflowLamports)
 	var rows [][]string
 	for i := range max(1, len(record.TokenDeltas)) {
 		var mint, tokenChange string

@@ -109,6 +109,11 @@ func (a *app) explain(where string, refusal *sandbox.Refusal) {
 			field(name, value.String())
 		}
 	}
+	lamports := func(name string, value *sandbox.Amount) {
+		if value != nil {
+			field(name, fmt.Sprintf("%s lamports (%s)", value, wording.SOL(*value)))
+		}
+	}
 	field("code", string(refusal.Code))
 	field("rule", refusal.Rule)
 	field("program", refusal.Program)
@@ -118,8 +123,8 @@ func (a *app) explain(where string, refusal *sandbox.Refusal) {
 	amount("attempted", refusal.Attempted)
 	amount("cap", refusal.Cap)
 	amount("remaining", refusal.Remaining)
-	amount("balance", refusal.BalanceLamports)
-	amount("shortfall", refusal.ShortfallLamports)
+	lamports("balance", refusal.BalanceLamports)
+	lamports("shortfall", refusal.ShortfallLamports)
 	field("missing", strings.Join(refusal.MissingAccounts, ", "))
 	field("action", refusal.ActionID)
 	for _, line := range refusal.Logs {
@@ -129,7 +134,8 @@ func (a *app) explain(where string, refusal *sandbox.Refusal) {
 		field("retry after", wording.Span(int64(refusal.RetryAfterSeconds)))
 	}
 	field("hint", refusal.Hint)
-	if a.choseByFolder && (refusal.Code == sandbox.CodeNotFound || refusal.Code == sandbox.CodeGrantMissing) {
+	noSandbox := refusal.Code == sandbox.CodeNotFound && strings.HasPrefix(refusal.Message, "There is no sandbox")
+	if a.choseByFolder && (noSandbox || refusal.Code == sandbox.CodeGrantMissing) {
 		field("note", "The sandbox is the one in this folder's "+choiceFile+"; `a4 sandbox use NAME` chooses another.")
 	}
 }

@@ -205,3 +205,22 @@ func TestOwner_Fund_PaysOnceThroughAFaultyNode(t *testing.T) {
 	sh.ok("owner fund --sol 0.1")
 	require.Equal(t, teststack.SOL/10, stack.Chain.Balance(box.Wallet))
 }
+
+func TestOwner_Withdraw_TakesFromEachOfManyOnce(t *testing.T) {
+	t.Parallel()
+	stack := sharedStack(t)
+	owner := stack.NewOwner(t)
+	sh := ownerShell(t, stack, owner)
+	first, second, empty := owner.NewSandbox(t, "", teststack.SOL), owner.NewSandbox(t, "", teststack.SOL), owner.NewSandbox(t, "", 0)
+	const line = "owner withdraw --all --lamports 1000 --idempotency-key once"
+
+	stdout, stderr := sh.exits(1, line)
+	require.Equal(t, 2, strings.Count(stdout, "  landed    withdraw"))
+	require.Contains(t, stdout, empty.Name+"  failed: ")
+	require.Contains(t, stderr, "--idempotency-key once")
+	again := asJSON[sandbox.Page[struct{ Action *sandbox.Record }]](sh, 1, line).Items
+	require.True(t, again[0].Action.Replayed)
+	require.Equal(t, 2*1000+uint64(teststack.SOL), stack.Chain.Balance(owner.Address))
+	require.Equal(t, stack.Chain.Balance(first.Wallet), stack.Chain.Balance(second.Wallet))
+	require.Contains(t, sh.ok("sandbox history --csv --sandbox "+first.ID), ","+first.ID+","+first.Name+",")
+}

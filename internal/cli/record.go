@@ -54,7 +54,7 @@ func (a *app) writeEffects(lines facts, effects *sandbox.Effects) {
 		lines.add("SOL change", wording.Signed(*effects.SolDelta, wording.SOLDecimals)+" SOL")
 	}
 	if effects.NetworkFeeLamports != nil {
-		lines.add("network fee", wording.SOL(*effects.NetworkFeeLamports))
+		lines.add("network fee", wording.SOL(*effects.NetworkFeeLamports)+pick(wording.FeePaid(effects) == nil, ", paid by another wallet", ""))
 	}
 	if effects.OutflowLamports != nil {
 		lines.add("outflow", wording.SOL(*effects.OutflowLamports))

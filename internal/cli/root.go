@@ -31,7 +31,7 @@ func Main(ctx context.Context, args []string, env Env, extra ...*cobra.Command) 
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		err = usageError{err}
+		err = plainUsage(cmd, err)
 	}
 	a.keepSession()
 	if err == nil {

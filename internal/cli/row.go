@@ -39,8 +39,8 @@ func changes(effects *sandbox.Effects) string {
 	if effects.SolDelta != nil {
 		parts = append(parts, wording.Signed(*effects.SolDelta, wording.SOLDecimals)+" SOL")
 	}
-	if effects.NetworkFeeLamports != nil {
-		parts = append(parts, "network fee "+wording.SOL(*effects.NetworkFeeLamports))
+	if fee := wording.FeePaid(effects); fee != nil {
+		parts = append(parts, "network fee "+wording.SOL(*fee))
 	}
 	for _, token := range effects.TokenDeltas {
 		parts = append(parts, wording.Signed(token.Delta, token.Decimals)+" "+wording.Short(token.Mint))

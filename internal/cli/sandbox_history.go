@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"paddock/client"
 	"paddock/sandbox"
 )
 
@@ -71,7 +72,13 @@ func (a *app) sandboxHistory(cmd *cobra.Command, flags *historyFlags) error {
 	if err != nil {
 		return err
 	}
-	return a.history(cmd, flags, box.HistoryPage, &historyRows{app: a, title: func(first []sandbox.Record) (string, error) {
+	read := box.HistoryPage
+	if flags.csv {
+		if read, err = namedPages(cmd.Context(), box); err != nil {
+			return err
+		}
+	}
+	return a.history(cmd, flags, read, &historyRows{app: a, title: func(first []sandbox.Record) (string, error) {
 		if len(first) > 0 && first[0].SandboxID != "" {
 			return "Sandbox " + first[0].SandboxID, nil
 		}
@@ -81,6 +88,24 @@ func (a *app) sandboxHistory(cmd *cobra.Command, flags *historyFlags) error {
 		}
 		return "Sandbox " + detail.ID, nil
 	}})
+}
+
+// namedPages reads history with the sandbox's name on each record, as a fleet's history has it.
+func namedPages(ctx context.Context, box *client.Sandbox) (historyPage, error) {
+	detail, err := box.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, query sandbox.HistoryQuery) (*sandbox.Page[sandbox.Record], error) {
+		page, err := box.HistoryPage(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			page.Items[i].SandboxName = detail.Name
+		}
+		return page, nil
+	}, nil
 }
 
 // historyWriter writes pages as they arrive, so that a long history needs little memory.
@@ -184,8 +209,5 @@ func (h *historyJSON) page(records []sandbox.Record, first bool) error {
 
 func (h *historyJSON) end(cursor, _ string) {
 	h.app.write(pick(h.written, "\n  ]", "]"))
-	if cursor != "" {
-		h.app.write(",\n  \"nextCursor\": " + h.app.encode(cursor, "", ""))
-	}
-	h.app.write("\n}\n")
+	h.app.write(",\n  \"nextCursor\": " + pick(cursor == "", "null", h.app.encode(cursor, "", "")) + "\n}\n")
 }

@@ -24,9 +24,11 @@ func (a *app) targetFlags(cmd *cobra.Command) *targets {
 	return t
 }
 
+func (t *targets) many() bool { return t.all || len(*t.labels) > 0 }
+
 // selection takes the sandboxes that the command's arguments name, if it has such arguments.
 func (t *targets) selection(ctx context.Context, named []string) (sandbox.Selection, error) {
-	many := t.all || len(*t.labels) > 0
+	many := t.many()
 	if t.app.sandboxFlag != "" {
 		named = append(named, t.app.sandboxFlag)
 	}

@@ -55,6 +55,16 @@ func TestWriteRow_ShowsFeeAndGuardOnlyWhenKnown(t *testing.T) {
 	require.Contains(t, written(func(a *app) { a.colour = true; a.writeRow(&record, false) }), "\x1b[31mrejected\x1b[0m")
 }
 
+func TestHistory_Deposit_IsNotChargedItsSendersFee(t *testing.T) {
+	t.Parallel()
+	deposit := sandbox.Record{Action: sandbox.ActionExternal, Status: sandbox.StatusLanded, Effects: sandbox.Effects{
+		SolDelta: new(sandbox.Change(0, 2_000_000_000)), OutflowLamports: new(sandbox.Amount(0)), NetworkFeeLamports: new(sandbox.Amount(5000)),
+	}}
+	require.Equal(t, "+2 SOL", changes(&deposit.Effects))
+	require.Contains(t, strings.Join(csvRows(&deposit)[0], ","), ",2,,0,")
+	require.Contains(t, written(func(a *app) { a.writeRecord(&deposit) }), "0.000005 SOL, paid by another wallet")
+}
+
 func TestCSVRows_SOLIsCountedOnce(t *testing.T) {
 	t.Parallel()
 	record := buyRecord()

@@ -31,7 +31,8 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv(childDirVariable); dir != "" {
 		payUntilKilled(dir)
 	}
-	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
+	// After an oversized request, net/http keeps the connection for half a second.
+	goleak.VerifyTestMain(m, goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("net/http.(*conn).closeWriteAndWait"))
 }
 
 // payUntilKilled prints the bridge's pid and the genesis hash, then a line for each airdrop.

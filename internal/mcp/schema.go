@@ -69,6 +69,9 @@ func outputSchema[T any]() *jsonschema.Schema {
 		reflect.TypeFor[sandbox.Timeline]():    object("When the action reached each stage."),
 		reflect.TypeFor[sandbox.Instruction](): object("A call: program, programName, name, args, and in inner the calls that it made."),
 	})
+	if cursor := schema.Properties["nextCursor"]; cursor != nil {
+		cursor.Type, cursor.Types = "", []string{"null", "string"}
+	}
 	loosen(schema)
 	return schema
 }

@@ -63,3 +63,13 @@ func EventNames(events []sandbox.Event) string {
 	}
 	return tally(names)
 }
+
+// FeePaid is the network fee that came out of the wallet. It is nil until the landing is read, and where less than
+// the fee left the wallet, as for a deposit, whose sender pays.
+func FeePaid(effects *sandbox.Effects) *sandbox.Amount {
+	fee, outflow := effects.NetworkFeeLamports, effects.OutflowLamports
+	if fee != nil && outflow != nil && *outflow < *fee {
+		return nil
+	}
+	return fee
+}
