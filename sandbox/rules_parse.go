@@ -48,7 +48,7 @@ func ParseRules(data []byte) (*Rules, error) {
 	}
 	for _, p := range file.Programs {
 		rules.Programs = append(rules.Programs, ProgramRule{
-			ProgramID: strings.TrimSpace(p.ProgramID), Name: strings.TrimSpace(p.Name), Enabled: p.Enabled == nil || *p.Enabled,
+			ProgramID: strings.TrimSpace(p.ProgramID), Name: plainName(p.Name), Enabled: p.Enabled == nil || *p.Enabled,
 			Instructions: trimmed(p.Instructions), SpendLimit: p.SpendLimit,
 			Helpers: trimmedCalls(p.Helpers), Exits: trimmedCalls(p.Exits), Markets: trimmed(p.Markets),
 		})
@@ -63,6 +63,9 @@ func ParseRules(data []byte) (*Rules, error) {
 	return rules, nil
 }
 
+// plainName undoes the no-break spaces of a name that was copied from a page.
+func plainName(name string) string { return strings.TrimSpace(strings.ReplaceAll(name, "\u00a0", " ")) }
+
 func trimmed(texts []string) []string {
 	for i, text := range texts {
 		texts[i] = strings.TrimSpace(text)
@@ -72,7 +75,7 @@ func trimmed(texts []string) []string {
 
 func trimmedCalls(calls []ProgramCalls) []ProgramCalls {
 	for i, c := range calls {
-		calls[i] = ProgramCalls{ProgramID: strings.TrimSpace(c.ProgramID), Name: strings.TrimSpace(c.Name), Instructions: trimmed(c.Instructions)}
+		calls[i] = ProgramCalls{ProgramID: strings.TrimSpace(c.ProgramID), Name: plainName(c.Name), Instructions: trimmed(c.Instructions)}
 	}
 	return calls
 }

@@ -58,9 +58,9 @@ func TestParseRules_Faulty_NamesThePlace(t *testing.T) {
 
 func TestParseRules_LeftOut_DiffersFromEmpty(t *testing.T) {
 	t.Parallel()
-	rules, err := sandbox.ParseRules([]byte(`{"version": 3, "programs": [{"name": " a "}, {"name": "b", "enabled": false, "instructions": []}]}`))
+	rules, err := sandbox.ParseRules([]byte(`{"version": 3, "programs": [{"name": " a\u00a0b "}, {"name": "b", "enabled": false, "instructions": []}]}`))
 	require.NoError(t, err)
-	require.Equal(t, []sandbox.ProgramRule{{Name: "a", Enabled: true}, {Name: "b", Instructions: []string{}}}, rules.Programs)
+	require.Equal(t, []sandbox.ProgramRule{{Name: "a b", Enabled: true}, {Name: "b", Instructions: []string{}}}, rules.Programs)
 }
 
 // Owners have signed messages in this form, so it can never change.

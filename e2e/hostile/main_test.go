@@ -141,13 +141,13 @@ func (b *box) lands(action string) *sandbox.Record {
 }
 
 // refuses requires an action's refusal with a code and rule, that nothing is signed, and that the history says so.
-func (b *box) refuses(action string, want verdict) *sandbox.Refusal {
+func (b *box) refuses(action string, want verdict) sandbox.Refusal {
 	b.t.Helper()
 	refusal := b.Refused(b.t, action, want.code)
 	require.Equal(b.t, want.rule, refusal.Rule)
 	require.NotEmpty(b.t, refusal.Hint)
 	b.recordsRefusal(refusal.ActionID, want)
-	return refusal
+	return *refusal
 }
 
 func (b *box) recordsRefusal(actionID string, want verdict) {
@@ -234,9 +234,9 @@ func scenarios(t *testing.T, rules string, cases map[string]func(*box)) {
 	each(t, cases, func(t *testing.T, run func(*box)) { run(newBox(t, rules)) })
 }
 
-func asRefusal(t *testing.T, err error) *sandbox.Refusal {
+func asRefusal(t *testing.T, err error) sandbox.Refusal {
 	t.Helper()
 	refusal, refused := errors.AsType[*sandbox.Refusal](err)
 	require.True(t, refused, "want a refusal, got %v", err)
-	return refusal
+	return *refusal
 }

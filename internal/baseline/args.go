@@ -103,9 +103,9 @@ func (t Type) read(data []byte) (value Value, rest []byte, ok bool) {
 func (t Type) write(data []byte, value Value) []byte {
 	switch t {
 	case U8:
-		return append(data, byte(value.Number)) //nolint:gosec // The caller checks the range.
+		return append(data, byte(value.Number))
 	case U32:
-		return binary.LittleEndian.AppendUint32(data, uint32(value.Number)) //nolint:gosec // The caller checks the range.
+		return binary.LittleEndian.AppendUint32(data, uint32(value.Number))
 	case U64:
 		return binary.LittleEndian.AppendUint64(data, value.Number)
 	case Address:

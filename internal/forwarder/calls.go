@@ -23,7 +23,7 @@ func Baseline(program solana.PublicKey, name string, accounts []solana.PublicKey
 		case uint64:
 			values[i].Number = arg
 		case int:
-			values[i].Number = uint64(arg) //nolint:gosec // Tests give no negative number.
+			values[i].Number = uint64(arg)
 		case solana.PublicKey:
 			values[i].Address = arg
 		case string:
@@ -43,7 +43,7 @@ func Batch(items ...solana.Instruction) solana.Instruction {
 	for _, item := range items {
 		itemData, _ := item.Data()
 		accounts = append(accounts, item.Accounts()...)
-		data = append(append(data, byte(len(item.Accounts())), byte(len(itemData))), itemData...) //nolint:gosec // Items are small.
+		data = append(append(data, byte(len(item.Accounts())), byte(len(itemData))), itemData...)
 	}
 	return solana.NewInstruction(program, accounts, data)
 }

@@ -68,7 +68,7 @@ func (r Run) Instruction() solana.Instruction {
 	tag := discriminator(r.Name)
 	data := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(tag[:], r.MaxLamports), r.MaxTokens)
 	data = append(append(data, r.Signer.seed[:]...), r.Signer.bump)
-	data = binary.LittleEndian.AppendUint32(data, uint32(len(script))) //nolint:gosec // A script fits a transaction.
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(script)))
 	return solana.NewInstruction(r.Program, accounts, append(data, script...))
 }
 
@@ -129,7 +129,6 @@ type accountTable struct {
 	nextSlot, slotsEnd int
 }
 
-//nolint:gosec // The program takes far fewer than 256 accounts.
 func (t *accountTable) index(address solana.PublicKey, writable bool) byte {
 	if i := slices.IndexFunc(t.accounts, func(m *solana.AccountMeta) bool { return m.PublicKey == address && (m.IsWritable || !writable) }); i >= 0 {
 		return byte(i)
@@ -143,7 +142,6 @@ func (t *accountTable) index(address solana.PublicKey, writable bool) byte {
 	return byte(len(t.accounts) - 1)
 }
 
-//nolint:gosec // A call fits a transaction.
 func (t *accountTable) appendCall(script []byte, call solana.Instruction) []byte {
 	data, err := call.Data()
 	if err != nil {
