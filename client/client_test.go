@@ -87,6 +87,26 @@ func TestSandbox_Act_UnknownOutcomeCarriesTheKey(t *testing.T) {
 	require.Equal(t, record.ID, found.ID)
 }
 
+func TestSandbox_Act_ServerThatDiesOnAKeptConnectionLeavesDoubt(t *testing.T) {
+	t.Parallel()
+	var server *httptest.Server
+	server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			_ = server.Listener.Close()
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = io.WriteString(w, `{"items":[]}`)
+	}))
+	defer server.Close()
+	agent, err := client.New(server.URL, sandbox.NewAgentKey(), client.WithHTTPClient(server.Client()), client.WithRetries(0))
+	require.NoError(t, err)
+	_, err = agent.Sandboxes(t.Context(), sandbox.ListQuery{})
+	require.NoError(t, err)
+
+	_, err = agent.Sandbox("box").ActJSON(t.Context(), []byte(teststack.Withdraw(1000)), client.ActOptions{})
+	require.ErrorAs(t, err, new(*client.UnknownOutcomeError))
+}
+
 func TestSandbox_Act_RefusalOfARetryIsNotTheOutcome(t *testing.T) {
 	t.Parallel()
 	stack, ctx := shared(t), teststack.Context(t)

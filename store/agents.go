@@ -82,6 +82,9 @@ func (s *Store) RotateKey(ctx context.Context, agentID uuid.UUID, keyHash [32]by
 	batch := &pgx.Batch{}
 	batch.Queue(`SELECT FROM sandboxes WHERE id = ANY(ARRAY(SELECT sandbox_id FROM grants WHERE agent_id = $1)) ORDER BY id FOR NO KEY UPDATE`, agentID)
 	batch.Queue(`
+		SELECT FROM actions WHERE owner_address = (SELECT owner_address FROM agents WHERE id = $1) AND status = 'queued' AND agent_id = $1
+		ORDER BY id FOR NO KEY UPDATE`, agentID)
+	batch.Queue(`
 		WITH rotated AS (
 			UPDATE agents SET key_hash = $2 WHERE id = $1 AND key_hash <> $2 RETURNING owner_address
 		), logged AS (

@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"paddock/sandbox"
 )
@@ -51,7 +50,7 @@ func (s *Store) Recover(ctx context.Context, found []Recovered) (recovered int, 
 	}
 	err = s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
 		reads.Queue(lockSandboxesSQL, column(found, func(r Recovered) uuid.UUID { return r.SandboxID }))
-		claimed := make([]bool, len(found))
+		claimed := make([]uuid.UUID, len(found))
 		for i, r := range found {
 			queueClaim(reads, r, &claimed[i])
 		}
@@ -60,7 +59,7 @@ func (s *Store) Recover(ctx context.Context, found []Recovered) (recovered int, 
 		return func(writes *pgx.Batch) {
 			var rows []landingRow
 			for i, r := range found {
-				if claimed[i] {
+				if r.ID = claimed[i]; r.ID != uuid.Nil {
 					books.bucketEnd = r.BlockTime.Truncate(time.Second).Add(time.Second)
 					books.settle(r.SandboxID, r.Reading, nil)
 					rows = append(rows, landingRow{Landing: r.Landing})
@@ -77,19 +76,22 @@ func (s *Store) Recover(ctx context.Context, found []Recovered) (recovered int, 
 	return recovered, nil
 }
 
-// queueClaim gives the action's row its signature, making the row if need be.
-func queueClaim(batch *pgx.Batch, r Recovered, claimed *bool) {
+// queueClaim gives the action's row its signature, making the row if need be. If the action ran twice, as it can when
+// a database that lost commits is served, the second transaction gets a row of its own.
+func queueClaim(batch *pgx.Batch, r Recovered, claimed *uuid.UUID) {
 	batch.Queue(`
 		WITH gone AS (DELETE FROM actions WHERE signature = $2 AND sandbox_id = $1 AND action = 'external' RETURNING id, created_at),
 		untagged AS (DELETE FROM action_tags WHERE sandbox_id = $1 AND (created_at, action_id) IN (SELECT created_at, id FROM gone))
 		DELETE FROM action_transactions WHERE action_id IN (SELECT id FROM gone)`, r.SandboxID, r.Signature)
 	batch.Queue(`
-		INSERT INTO actions AS old (id, sandbox_id, owner_address, created_at, action, status, signature) VALUES ($1, $2, $3, $4, $5, 'sent', $6)
+		INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status, signature)
+		SELECT CASE WHEN (SELECT signature IS NOT NULL OR sandbox_id <> $2 FROM actions WHERE id = $1) THEN $7 ELSE $1 END, $2, $3, $4, $5, 'sent', $6
+		WHERE NOT EXISTS (SELECT FROM actions WHERE signature = $6::text AND sandbox_id = $2)
 		ON CONFLICT (id) DO UPDATE SET status = 'sent', signature = $6, refusal = NULL, next_attempt_at = NULL, queue = NULL
-		WHERE old.signature IS NULL AND old.sandbox_id = $2`, r.ID, r.SandboxID, r.Owner, r.BlockTime, r.Action, r.Signature,
-	).Exec(func(tag pgconn.CommandTag) error {
-		*claimed = tag.RowsAffected() == 1
-		return nil
+		RETURNING id`, r.ID, r.SandboxID, r.Owner, r.BlockTime, r.Action, r.Signature, uuid.NewSHA1(r.ID, []byte(r.Signature)),
+	).Query(func(rows pgx.Rows) error {
+		_, err := pgx.ForEachRow(rows, []any{claimed}, func() error { return nil })
+		return err
 	})
 }
 

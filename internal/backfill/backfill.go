@@ -115,7 +115,10 @@ func (b *Backfill) eachSandbox(ctx context.Context, t *tally, visit func(store.S
 			if err := visit(box); err != nil {
 				return fmt.Errorf("sandbox %s: %w", box.ID, err)
 			}
-			last = box.ID
+			// A later run has to come back to a sandbox with anything missing.
+			if last = box.ID; t.Missing+t.Failed > 0 {
+				continue
+			}
 			if err := b.checkpoint(ctx, t.Job, last); err != nil {
 				return err
 			}

@@ -31,7 +31,7 @@ const (
 	walletScanInterval  = time.Minute
 	accountScanInterval = time.Hour
 	unfinishedScanDelay = 2 * time.Second
-	// One spammed wallet must not use the whole budget, so a scan fetches this many transactions and gives way.
+	// One spammed wallet must not use the whole budget, so a scan fetches about this many transactions and gives way.
 	fetchesPerScan = 20
 	// A transaction that the node lists and does not give is asked for again for this long.
 	fetchPatience = 10 * time.Minute
@@ -141,46 +141,49 @@ func balanceOf(account *chain.Account) uint64 {
 	return account.Lamports
 }
 
-// scan records what is new in one address's history, as far as it is finalized.
+// scan records the oldest of what is new in one address's history, as far as it is finalized.
 func (w *Watcher) scan(ctx context.Context, scan *store.Scan) error {
 	address, err := solana.PublicKeyFromBase58(scan.Address)
 	if err != nil {
 		return err
 	}
-	news, err := w.news(ctx, address, scan)
+	found, err := w.news(ctx, address, scan)
 	if err != nil {
 		return err
 	}
-	w.spend(len(news.unrecorded))
+	w.spend(len(found.oldest))
 	t := w.backfill.newTally("deposits")
-	if err := w.backfill.importEntries(ctx, t, scan.Sandbox, news.unrecorded); err != nil {
+	if err := w.backfill.importEntries(ctx, t, scan.Sandbox, found.oldest); err != nil {
 		return err
 	}
-	if t.Missing+t.Failed > 0 && time.Since(news.unrecorded[0].BlockTime) < fetchPatience {
-		news.unfinished = true
+	if t.Missing+t.Failed > 0 {
+		if t.unanswered > 0 || time.Since(found.oldest[0].BlockTime) < fetchPatience {
+			return w.backfill.Store.FinishScan(ctx, scan, unfinishedScanDelay, true)
+		}
+		w.logger.Warn("deposits left for backfill --import: their transactions could not be read", "sandbox", scan.Sandbox.ID, "count", t.Missing+t.Failed)
 	}
-	if scan.IsWallet && news.newestSlot > 0 && !news.unfinished {
+	scan.ScannedSlot = max(scan.ScannedSlot, found.coveredSlot)
+	switch {
+	case found.more:
+		return w.backfill.Store.FinishScan(ctx, scan, unfinishedScanDelay, true)
+	case !scan.IsWallet:
+		return w.backfill.Store.FinishScan(ctx, scan, accountScanInterval, false)
+	case found.any:
 		if err := w.watchTokenAccounts(ctx, scan, address); err != nil {
 			return err
 		}
 	}
-	again := accountScanInterval
-	switch {
-	case news.unfinished:
-		return w.backfill.Store.FinishScan(ctx, scan, unfinishedScanDelay, true)
-	case scan.IsWallet:
-		again = walletScanInterval
-	}
-	scan.ScannedSlot = max(scan.ScannedSlot, news.finalSlot)
-	return w.backfill.Store.FinishScan(ctx, scan, again, false)
+	return w.backfill.Store.FinishScan(ctx, scan, walletScanInterval, false)
 }
 
 // news is what an address's history holds past its scanned slot.
 type news struct {
-	unrecorded            []rpc.SignatureInfo
-	newestSlot, finalSlot uint64
-	// unfinished means that more is unrecorded than can be recorded now.
-	unfinished bool
+	any bool
+	// oldest is the next to record, newest first. With them, all is recorded up to coveredSlot.
+	oldest      []rpc.SignatureInfo
+	coveredSlot uint64
+	// more means that newer ones are unrecorded too.
+	more bool
 }
 
 func (w *Watcher) news(ctx context.Context, address solana.PublicKey, scan *store.Scan) (found news, err error) {
@@ -190,27 +193,29 @@ func (w *Watcher) news(ctx context.Context, address solana.PublicKey, scan *stor
 			return found, err
 		}
 		w.spend(len(entries) / rpc.MaxSignatures)
-		found.newestSlot = max(found.newestSlot, entries[0].Slot)
-		if i := slices.IndexFunc(entries, isFinal); i >= 0 {
-			found.finalSlot = max(found.finalSlot, entries[i].Slot)
+		if i := slices.IndexFunc(entries, isFinal); i >= 0 && found.coveredSlot == 0 {
+			found.coveredSlot = entries[i].Slot
 		}
 		unrecorded, err := w.backfill.unrecorded(ctx, scan.Sandbox.ID, entries)
 		if err != nil {
 			return found, err
 		}
-		for _, entry := range unrecorded {
-			if len(found.unrecorded) == fetchesPerScan {
-				found.unfinished = true
-				return found, nil
-			}
-			if isFinal(entry) {
-				found.unrecorded = append(found.unrecorded, entry)
-			} else {
-				found.unfinished = true
-			}
-		}
+		found.any, found.oldest = true, append(found.oldest, unrecorded...)
+		found.keepOldest()
 	}
 	return found, nil
+}
+
+// keepOldest drops what is not final, then whole slots, newest first, until one scan can fetch the rest.
+func (n *news) keepOldest() {
+	for len(n.oldest) > 0 {
+		newest := n.oldest[0]
+		if isFinal(newest) && (len(n.oldest) <= fetchesPerScan || newest.Slot == n.oldest[len(n.oldest)-1].Slot) {
+			return
+		}
+		n.oldest = slices.DeleteFunc(n.oldest, func(entry rpc.SignatureInfo) bool { return entry.Slot == newest.Slot })
+		n.more, n.coveredSlot = true, min(n.coveredSlot, newest.Slot-1)
+	}
 }
 
 func isFinal(entry rpc.SignatureInfo) bool { return entry.Commitment == rpc.Finalized }

@@ -139,3 +139,15 @@ func TestWatcher_Step_StopsAtItsBudget(t *testing.T) {
 	require.Equal(t, fetchesPerScan, r.endpoint.Calls()["getTransaction"])
 	require.Equal(t, 1, r.endpoint.Calls()["getSignaturesForAddress"])
 }
+
+func TestNews_KeepOldest_CoversOnlyWholeFinalSlots(t *testing.T) {
+	t.Parallel()
+	found := news{coveredSlot: 100, oldest: []rpc.SignatureInfo{{Slot: 101, Commitment: rpc.Confirmed}}}
+	for i := range 2 * fetchesPerScan {
+		found.oldest = append(found.oldest, rpc.SignatureInfo{Slot: uint64(90 - i/3), Commitment: rpc.Finalized})
+	}
+	found.keepOldest()
+	require.Len(t, found.oldest, 19)
+	require.True(t, found.more)
+	require.Equal(t, []uint64{83, 83}, []uint64{found.oldest[0].Slot, found.coveredSlot})
+}

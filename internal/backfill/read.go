@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"paddock/chain"
+	"paddock/chain/rpc"
 	"paddock/guard"
 	"paddock/sandbox"
 	"paddock/store"
@@ -49,7 +50,7 @@ func (b *Backfill) load(ctx context.Context, t *tally, transactions []transactio
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if len(errs) > 1 && !slices.Contains(errs, nil) {
+		if len(errs) > 1 && !slices.ContainsFunc(errs, func(err error) bool { return err == nil || errors.Is(err, rpc.ErrMalformed) }) {
 			return fmt.Errorf("fetch transactions: %w", errs[0])
 		}
 		for i, tx := range wanted {

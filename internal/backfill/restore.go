@@ -53,7 +53,7 @@ func (b *Backfill) restore(ctx context.Context, t *tally) error {
 	if err := b.notePruning(ctx, t); err != nil {
 		return err
 	}
-	if t.Missing > 0 {
+	if t.Missing+t.Failed > 0 {
 		return errors.New("some actions could not be read, so limits do not count them: run again with --archive-rpc-url before resuming")
 	}
 	return nil

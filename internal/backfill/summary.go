@@ -1,12 +1,15 @@
 package backfill
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
+
+	"paddock/chain/rpc"
 )
 
 const (
@@ -79,6 +82,8 @@ type tally struct {
 	// expected is how many records are known of, and sandboxesLeft how many sandboxes are yet to be finished.
 	expected, sandboxesLeft, sandboxesSeen int
 	reported                               time.Time
+	// unanswered counts the failures that were the node's, and may pass.
+	unanswered int
 }
 
 func (b *Backfill) newTally(job string) *tally {
@@ -99,6 +104,11 @@ func (t *tally) missing(sandboxID uuid.UUID, signature string) {
 func (t *tally) failed(sandboxID uuid.UUID, signature string, cause error) {
 	t.list(&t.FailedList, Problem{sandboxID, signature, cause.Error()})
 	t.count(&t.Failed, "failed", 1)
+	if _, fromNode := errors.AsType[*rpc.Error](cause); fromNode && !errors.Is(cause, rpc.ErrMalformed) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.unanswered++
+	}
 }
 
 func (t *tally) list(problems *[]Problem, problem Problem) {
