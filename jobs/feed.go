@@ -83,12 +83,12 @@ func (f *Feed) flush(ctx context.Context) {
 
 // Listen calls receive with each group of updates until ctx ends. It reconnects by itself.
 func (f *Feed) Listen(ctx context.Context, receive func([]Update)) error {
-	f.listen(ctx, receive, actionsChannel, sandboxesChannel)
+	subscribe(ctx, f.redis, func(message string) { receive(parseUpdates(message)) }, actionsChannel, sandboxesChannel)
 	return nil
 }
 
-func (f *Feed) listen(ctx context.Context, receive func([]Update), channels ...string) {
-	subscription := f.redis.Subscribe(ctx, channels...)
+func subscribe(ctx context.Context, client redis.UniversalClient, receive func(message string), channels ...string) {
+	subscription := client.Subscribe(ctx, channels...)
 	defer func() { _ = subscription.Close() }()
 	messages := subscription.Channel(redis.WithChannelSize(1024))
 	for {
@@ -99,7 +99,7 @@ func (f *Feed) listen(ctx context.Context, receive func([]Update), channels ...s
 			if !open {
 				return
 			}
-			receive(parseUpdates(message.Payload))
+			receive(message.Payload)
 		}
 	}
 }

@@ -26,7 +26,7 @@ const (
 	// A body that does not parse as an action is kept for the record only up to this size.
 	maxMalformedBytes = 4096
 	// commitPace trades a little latency under load for fewer, larger commits.
-	commitPace = 10 * time.Millisecond
+	commitPace = 20 * time.Millisecond
 )
 
 // IntakeConfig sets an Intake's limits. Zero values take the defaults.

@@ -19,7 +19,7 @@ const (
 func (w *Worker) runProvisioner(ctx context.Context) {
 	wake := make(chan struct{}, 1)
 	var listening sync.WaitGroup
-	listening.Go(func() { w.feed.listen(ctx, func([]Update) { periodic.Nudge(wake) }, sandboxesChannel) })
+	listening.Go(func() { subscribe(ctx, w.deps.Redis, func(string) { periodic.Nudge(wake) }, sandboxesChannel) })
 	periodic.Task{Name: "provisioning wallets", Interval: provisionInterval, Wake: wake, Logger: w.deps.Logger, Do: w.provision}.Run(ctx)
 	listening.Wait()
 }

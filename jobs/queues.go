@@ -33,7 +33,7 @@ type queues struct {
 }
 
 func newQueues(client redis.UniversalClient, shards int) *queues {
-	return &queues{shards: max(shards, 1), client: asynq.NewClientFromRedisClient(client), inspector: asynq.NewInspectorFromRedisClient(client)}
+	return &queues{shards: max(shards, 1), client: asynq.NewClientFromRedisClient(newQueueRedis(client, nil)), inspector: asynq.NewInspectorFromRedisClient(client)}
 }
 
 func queueName(shard int, overflow bool) string {
@@ -41,6 +41,15 @@ func queueName(shard int, overflow bool) string {
 		return "overflow-" + strconv.Itoa(shard)
 	}
 	return "actions-" + strconv.Itoa(shard)
+}
+
+// weights lists every queue.
+func (q *queues) weights() map[string]int {
+	weights := map[string]int{}
+	for shard := range q.shards {
+		weights[queueName(shard, false)], weights[queueName(shard, true)] = mainQueueWeight, 1
+	}
+	return weights
 }
 
 func (q *queues) route(sandboxID uuid.UUID, overflow bool) string {
@@ -67,14 +76,12 @@ func (q *queues) waits() map[string]time.Duration {
 	if err != nil {
 		return waits
 	}
-	for shard := range q.shards {
-		for _, name := range []string{queueName(shard, false), queueName(shard, true)} {
-			if !slices.Contains(known, name) {
-				continue
-			}
-			if info, err := q.inspector.GetQueueInfo(name); err == nil && !info.Paused {
-				waits[name] = info.Latency
-			}
+	for name := range q.weights() {
+		if !slices.Contains(known, name) {
+			continue
+		}
+		if info, err := q.inspector.GetQueueInfo(name); err == nil && !info.Paused {
+			waits[name] = info.Latency
 		}
 	}
 	return waits

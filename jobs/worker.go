@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,9 +19,14 @@ import (
 
 const (
 	defaultConcurrency = 512
-	// asynq polls an empty queue, so this is about twice the wait of an action that finds the worker idle.
-	taskCheckInterval = 12 * time.Millisecond
-	drainTimeout      = 8 * time.Second
+	// An asynq server takes one task for each round trip. A worker runs several, whose round trips are shared.
+	maxDequeueLoops = 8
+	slotsPerLoop    = 64
+	// The doorbell does the waiting, so asynq's own pause after finding nothing can be short.
+	taskCheckInterval = time.Millisecond
+	// No task is ever scheduled, retried or retained, so asynq's housekeeping has nothing to do.
+	housekeepingInterval = time.Hour
+	drainTimeout         = 8 * time.Second
 )
 
 // WorkerConfig sets a Worker's limits. Zero values take the defaults.
@@ -59,7 +66,7 @@ func NewWorker(deps Deps, signer Signer, config WorkerConfig) *Worker {
 		backlog:     newBacklog(deps),
 		feed:        NewFeed(deps.Redis),
 	}
-	w.loads = batch.Group[uuid.UUID, *store.Job]{Run: deps.Store.Jobs, Pace: commitPace / 2}
+	w.loads = batch.Group[uuid.UUID, *store.Job]{Run: deps.Store.Jobs, Pace: commitPace}
 	w.signings = batch.Group[*attempt, signed]{Run: w.signBatch, Isolate: store.IsBadRow, Pace: commitPace}
 	w.rejections = batch.Group[store.Rejection, bool]{Run: deps.Store.Reject, Isolate: store.IsBadRow, Pace: commitPace}
 	w.postponements = batch.Group[store.Postponement, struct{}]{Pace: commitPace,
@@ -71,28 +78,39 @@ func NewWorker(deps Deps, signer Signer, config WorkerConfig) *Worker {
 
 // Run works until ctx ends, then finishes the actions that it has started.
 func (w *Worker) Run(ctx context.Context) error {
-	weights := map[string]int{}
-	for shard := range w.queues.shards {
-		weights[queueName(shard, false)], weights[queueName(shard, true)] = mainQueueWeight, 1
-	}
-	server := asynq.NewServerFromRedisClient(w.deps.Redis, asynq.Config{
-		Concurrency:       w.concurrency,
-		Queues:            weights,
-		TaskCheckInterval: taskCheckInterval,
-		ShutdownTimeout:   drainTimeout,
-		Logger:            queueLogger{w.deps.Logger},
-		LogLevel:          asynq.WarnLevel,
-	})
-	if err := server.Start(asynq.HandlerFunc(w.handle)); err != nil {
-		return fmt.Errorf("start taking tasks: %w", err)
-	}
+	ctx, stop := context.WithCancel(ctx)
 	var services sync.WaitGroup
+	defer services.Wait()
+	defer stop()
+
+	weights := w.queues.weights()
+	bell := newDoorbell(slices.Collect(maps.Keys(weights)))
+	services.Go(func() { bell.run(ctx, w.deps.Redis) })
+	connection := newQueueRedis(w.deps.Redis, bell)
+	loops := min(1+w.concurrency/slotsPerLoop, maxDequeueLoops)
+	for loop := range loops {
+		server := asynq.NewServerFromRedisClient(connection, asynq.Config{
+			Concurrency:              (w.concurrency + loop) / loops,
+			Queues:                   weights,
+			TaskCheckInterval:        taskCheckInterval,
+			DelayedTaskCheckInterval: housekeepingInterval,
+			JanitorInterval:          housekeepingInterval,
+			ShutdownTimeout:          drainTimeout,
+			Logger:                   queueLogger{w.deps.Logger},
+			LogLevel:                 asynq.WarnLevel,
+		})
+		if err := server.Start(asynq.HandlerFunc(w.handle)); err != nil {
+			return fmt.Errorf("start taking tasks: %w", err)
+		}
+		services.Go(func() {
+			<-ctx.Done()
+			server.Shutdown()
+		})
+	}
 	for _, service := range []func(context.Context){w.backlog.run, w.runSweeper, w.runRebroadcaster, w.runProvisioner} {
 		services.Go(func() { service(ctx) })
 	}
 	<-ctx.Done()
-	server.Shutdown()
-	services.Wait()
 	return nil
 }
 
@@ -103,8 +121,17 @@ func (w *Worker) handle(ctx context.Context, task *asynq.Task) error {
 		w.deps.Logger.Warn("dropped a task that names no action", "error", err)
 		return nil
 	}
+	growStack(0)
 	w.work(ctx, id)
 	return nil
+}
+
+// growStack takes a task's new goroutine to its full stack in one step, while there is little to copy.
+//
+//go:noinline
+func growStack(index int) byte {
+	var room [12 << 10]byte
+	return room[index]
 }
 
 // queueLogger passes asynq's messages to slog.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"paddock/internal/baseline"
 	"paddock/sandbox"
 )
 
@@ -27,6 +28,13 @@ func storableText(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
+// isRoutine picks the programs that every action calls. Tags for them would cost two writes and rule out nothing.
+func isRoutine(programID string) bool {
+	return programID == memoProgram || programID == computeBudgetProgram
+}
+
+var memoProgram, computeBudgetProgram = baseline.Memo.String(), baseline.ComputeBudget.String()
+
 // tagList gathers rows of action_tags.
 type tagList struct {
 	ids  []uuid.UUID
@@ -41,7 +49,9 @@ func (l *tagList) add(actionID uuid.UUID, effects *sandbox.Effects) {
 		}
 	}
 	for _, program := range effects.Programs {
-		add("p", program.ProgramID)
+		if !isRoutine(program.ProgramID) {
+			add("p", program.ProgramID)
+		}
 	}
 	for _, change := range effects.TokenDeltas {
 		add("m", change.Mint)

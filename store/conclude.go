@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Finalize ends flights whose landing is final, each only if it still stands as it was leased.
+// Finalize ends flights whose landing is final, each only if it still stands as it was read.
 // One that was never read is charged its whole reservation, and its record is left for backfill.
 func (s *Store) Finalize(ctx context.Context, flights []Flight) ([]Flight, error) {
 	return s.conclude(ctx, "finalize", flights, func(writes *pgx.Batch, books *books, flights []Flight, locked map[uuid.UUID]*lockedFlight) {
@@ -26,7 +26,7 @@ func (s *Store) Finalize(ctx context.Context, flights []Flight) ([]Flight, error
 }
 
 // Expire ends flights that are proven unable to land, and frees their reservations.
-// It passes over any that has been seen on chain since it was leased.
+// It passes over any that has been seen on chain since it was read.
 func (s *Store) Expire(ctx context.Context, flights []Flight) ([]Flight, error) {
 	return s.conclude(ctx, "expire", flights, func(writes *pgx.Batch, _ *books, flights []Flight, _ map[uuid.UUID]*lockedFlight) {
 		writes.Queue(`
@@ -46,7 +46,7 @@ func (s *Store) Unland(ctx context.Context, flights []Flight) ([]Flight, error) 
 		}
 		ids := flightIDs(flights)
 		writes.Queue(`
-			UPDATE in_flight SET landed_slot = NULL, released_slot = DEFAULT, settlement = NULL, resend_at = now(), check_at = now()
+			UPDATE in_flight SET landed_slot = NULL, landed_at = NULL, released_slot = DEFAULT, settlement = NULL, resend_at = now(), check_at = now()
 			WHERE action_id = ANY($1)`, ids)
 		writes.Queue(`
 			DELETE FROM action_tags t USING actions a
@@ -61,7 +61,7 @@ func (s *Store) Unland(ctx context.Context, flights []Flight) ([]Flight, error) 
 	})
 }
 
-// conclude applies a change to those flights that nobody else has moved since they were leased, and returns them.
+// conclude applies a change to those flights that nobody else has moved since they were read, and returns them.
 func (s *Store) conclude(ctx context.Context, verb string, flights []Flight, change func(*pgx.Batch, *books, []Flight, map[uuid.UUID]*lockedFlight)) ([]Flight, error) {
 	if len(flights) == 0 {
 		return nil, nil

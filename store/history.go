@@ -83,22 +83,25 @@ func (q HistoryQuery) statement() (string, pgx.NamedArgs) {
 	if q.Mint != "" {
 		tags = append(tags, "@mint")
 	}
-	if q.Program != "" {
+	byRow := byAgent
+	if isRoutine(q.Program) {
+		byRow += ` AND (effects->'programs')::jsonb @> jsonb_build_array(jsonb_build_object('programId', substr(@program, 2)))`
+	} else if q.Program != "" {
 		tags = append(tags, "@program")
 	}
 	scopes, inScope := q.scopes()
 	var walks string
-	if q.Mint != "" || q.Program != "" && (q.Status == "" || q.Status == sandbox.StatusLanded) {
+	if q.Mint != "" || len(tags) > 0 && (q.Status == "" || q.Status == sandbox.StatusLanded) {
 		walks = `LATERAL (
 			SELECT action_id AS id, created_at FROM action_tags x
 			WHERE ` + inScope + ` AND tag = ` + tags[0] + `
 			  AND created_at >= @since AND (created_at, action_id) < (@before_time, @before_id)
-			  AND (SELECT status = ANY(@statuses) AND ` + byAgent + ` FROM actions WHERE id = x.action_id)` + probeTags("action_id", tags[1:]) + `
+			  AND (SELECT status = ANY(@statuses) AND ` + byRow + ` FROM actions WHERE id = x.action_id)` + probeTags("action_id", tags[1:]) + `
 			ORDER BY created_at DESC, action_id DESC LIMIT @rows) newest`
 	} else {
 		walks = `unnest(@statuses::text[]) wanted (status), LATERAL (
 			SELECT id, created_at FROM actions x
-			WHERE ` + inScope + ` AND status = wanted.status AND ` + byAgent + `
+			WHERE ` + inScope + ` AND status = wanted.status AND ` + byRow + `
 			  AND created_at >= @since AND (created_at, id) < (@before_time, @before_id)` + probeTags("id", tags) + `
 			ORDER BY created_at DESC, id DESC LIMIT @rows) newest`
 	}

@@ -56,33 +56,22 @@ type Flight struct {
 	LastValidHeight uint64
 	// LandedSlot is zero until the transaction is seen on chain.
 	LandedSlot uint64
+	// LandedFor runs from when it was first seen there.
+	LandedFor time.Duration
 	// Settled means that the reservation has been replaced by real spend.
-	Settled    bool
-	Withdrawal bool
-	// Terms holds the sandbox's owner and wallet, and the revision and stamp of the rules that it was signed under.
-	Terms Terms
+	Settled bool
 }
 
-// LeaseFlights takes, for the length of the lease, up to limit flights that are due a look: the unsettled, and the
-// settled that finalizedSlot has reached. It leaves out those that came due within notWithin.
-func (s *Store) LeaseFlights(ctx context.Context, limit int, finalizedSlot uint64, lease, notWithin time.Duration) ([]Flight, error) {
-	var flights []Flight
-	err := s.lease(ctx, `
-		UPDATE in_flight f SET check_at = now() + $3::interval WHERE action_id = ANY(ARRAY(
-			SELECT action_id FROM in_flight
-			WHERE check_at <= now() - $4::interval AND (released_slot = 9223372036854775807 OR released_slot <= $2)
-			ORDER BY check_at LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED))
-		RETURNING action_id, sandbox_id, signature, now() - signed_at, signing_slot, last_valid_height, coalesce(landed_slot, 0),
-			released_slot <> 9223372036854775807, withdrawal, rules_revision,
-			coalesce((SELECT r.xmin FROM rule_revisions r WHERE r.sandbox_id = f.sandbox_id AND r.revision = f.rules_revision), '0'),
-			(SELECT ARRAY[owner_address, wallet_address] FROM sandboxes WHERE id = f.sandbox_id)`,
-		[]any{limit, finalizedSlot, lease, notWithin},
-		func(rows pgx.Rows) (err error) {
-			flights, err = pgx.CollectRows(rows, scanFlight)
-			return err
-		})
+// DueFlights reads, in order of id, the next flights that are due a look: the unsettled, and the settled that
+// finalizedSlot has reached. It takes no lease, since asking for their statuses is cheap.
+func (s *Store) DueFlights(ctx context.Context, after uuid.UUID, limit int, finalizedSlot uint64) ([]Flight, error) {
+	flights, err := walkIndex(ctx, s, scanFlight, `
+		SELECT action_id, sandbox_id, signature, now() - signed_at, signing_slot, last_valid_height, coalesce(landed_slot, 0),
+			coalesce(now() - landed_at, '0'), released_slot <> 9223372036854775807
+		FROM in_flight WHERE action_id > $1 AND check_at <= now() AND (released_slot = 9223372036854775807 OR released_slot <= $3)
+		ORDER BY action_id LIMIT $2`, after, limit, finalizedSlot)
 	if err != nil {
-		return nil, fmt.Errorf("lease actions in flight: %w", err)
+		return nil, fmt.Errorf("read actions in flight: %w", err)
 	}
 	return flights, nil
 }
@@ -91,22 +80,67 @@ func scanFlight(row pgx.CollectableRow) (Flight, error) {
 	var (
 		f         Flight
 		signature []byte
-		addresses [2]string
 	)
-	err := row.Scan(&f.ID, &f.SandboxID, &signature, &f.Age, &f.SigningSlot, &f.LastValidHeight, &f.LandedSlot,
-		&f.Settled, &f.Withdrawal, &f.Terms.RulesRevision, &f.Terms.RulesStamp, &addresses)
+	err := row.Scan(&f.ID, &f.SandboxID, &signature, &f.Age, &f.SigningSlot, &f.LastValidHeight, &f.LandedSlot, &f.LandedFor, &f.Settled)
 	copy(f.Signature[:], signature)
-	f.Terms.Owner, f.Terms.Wallet = addresses[0], addresses[1]
 	return f, err
 }
 
-// ReleaseFlights ends the leases of flights that had no news, and says when each is next due.
-func (s *Store) ReleaseFlights(ctx context.Context, next []Postponement) error {
+// SignedUnder is what is needed to judge a landing.
+type SignedUnder struct {
+	// Terms holds the sandbox's owner and wallet, and the revision and stamp of the rules that it was signed under.
+	Terms      Terms
+	Withdrawal bool
+}
+
+// LeaseFlights takes those of the flights that are unsettled and that no other indexer is reading.
+func (s *Store) LeaseFlights(ctx context.Context, ids []uuid.UUID, lease time.Duration) (map[uuid.UUID]SignedUnder, error) {
+	leased := make(map[uuid.UUID]SignedUnder, len(ids))
 	err := s.lease(ctx, `
-		UPDATE in_flight f SET check_at = now() + p.delay FROM unnest($1::uuid[], $2::interval[]) p (id, delay)
+		UPDATE in_flight f SET check_at = now() + $2::interval WHERE action_id = ANY(ARRAY(
+			SELECT action_id FROM in_flight WHERE action_id = ANY($1) AND check_at <= now() AND settlement IS NULL FOR NO KEY UPDATE SKIP LOCKED))
+		RETURNING action_id, withdrawal, rules_revision,
+			coalesce((SELECT r.xmin FROM rule_revisions r WHERE r.sandbox_id = f.sandbox_id AND r.revision = f.rules_revision), '0'),
+			(SELECT ARRAY[owner_address, wallet_address] FROM sandboxes WHERE id = f.sandbox_id)`, []any{ids, lease},
+		func(rows pgx.Rows) error {
+			var (
+				id        uuid.UUID
+				under     SignedUnder
+				addresses []string
+			)
+			_, err := pgx.ForEachRow(rows, []any{&id, &under.Withdrawal, &under.Terms.RulesRevision, &under.Terms.RulesStamp, &addresses}, func() error {
+				under.Terms.Owner, under.Terms.Wallet = addresses[0], addresses[1]
+				leased[id] = under
+				return nil
+			})
+			return err
+		})
+	if err != nil {
+		return nil, fmt.Errorf("lease actions in flight: %w", err)
+	}
+	return leased, nil
+}
+
+// NextLook says when a flight that had no news is next due.
+type NextLook struct {
+	ID    uuid.UUID
+	Delay time.Duration
+	// DeadSlot, unless zero, is a finalized slot past its last valid block. Whatever became of it, later balances show it.
+	DeadSlot uint64
+}
+
+// ReleaseFlights sets when each flight is next due, which ends any lease on it.
+func (s *Store) ReleaseFlights(ctx context.Context, next []NextLook) error {
+	if len(next) == 0 {
+		return nil
+	}
+	err := s.lease(ctx, `
+		UPDATE in_flight f SET check_at = now() + p.delay, dead_slot = least(f.dead_slot, nullif(p.dead_slot, 0))
+		FROM unnest($1::uuid[], $2::interval[], $3::bigint[]) p (id, delay, dead_slot)
 		WHERE f.action_id = p.id AND f.action_id = ANY(ARRAY(
 			SELECT action_id FROM in_flight WHERE action_id = ANY($1) FOR NO KEY UPDATE SKIP LOCKED))`,
-		[]any{column(next, func(p Postponement) uuid.UUID { return p.ID }), column(next, func(p Postponement) time.Duration { return p.Delay })},
+		[]any{column(next, func(n NextLook) uuid.UUID { return n.ID }), column(next, func(n NextLook) time.Duration { return n.Delay }),
+			column(next, func(n NextLook) uint64 { return n.DeadSlot })},
 		func(pgx.Rows) error { return nil })
 	if err != nil {
 		return fmt.Errorf("release actions in flight: %w", err)

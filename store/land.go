@@ -130,7 +130,7 @@ func queueRecords(batch *pgx.Batch, rows []landingRow) {
 
 func queueFlights(batch *pgx.Batch, rows []landingRow) {
 	batch.Queue(`
-		UPDATE in_flight f SET landed_slot = l.slot, settlement = l.settlement,
+		UPDATE in_flight f SET landed_slot = l.slot, landed_at = coalesce(f.landed_at, now()), settlement = l.settlement,
 			released_slot = CASE WHEN l.settlement IS NULL THEN f.released_slot ELSE l.slot END,
 			check_at = CASE WHEN l.settlement IS NULL THEN f.check_at ELSE now() END
 		FROM unnest($1::uuid[], $2::bigint[], $3::json[]) l (id, slot, settlement)

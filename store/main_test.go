@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -104,12 +105,12 @@ func (p *pen) land(landing Landing) Landed {
 	return results[0]
 }
 
-// flight leases one action as it stands, whenever it is due.
+// flight reads one action as it stands.
 func (p *pen) flight(id uuid.UUID) []Flight {
 	p.t.Helper()
-	p.exec(`UPDATE in_flight SET check_at = CASE WHEN action_id = $1 THEN '-infinity'::timestamptz ELSE 'infinity' END WHERE sandbox_id = $2`, id, p.SandboxID)
-	flights, err := p.LeaseFlights(p.t.Context(), 10, 1<<40, time.Hour, time.Hour)
+	flights, err := p.DueFlights(p.t.Context(), uuid.Nil, 10_000, 1<<40)
 	require.NoError(p.t, err)
+	flights = slices.DeleteFunc(flights, func(f Flight) bool { return f.ID != id })
 	require.Len(p.t, flights, 1)
 	return flights
 }

@@ -110,3 +110,12 @@ func TestStore_ClaimResends_HoldsBackPausedLateAndLanded(t *testing.T) {
 	require.NoError(t, err)
 	require.ElementsMatch(t, []any{due, byOwner}, column(resends, func(r Resend) any { return r.ID }))
 }
+
+func TestStore_Sign_AFlightOfUnknownFateHoldsLimitsButNotLaterBalances(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	require.NoError(t, p.ReleaseFlights(t.Context(), []NextLook{{ID: p.send(100), DeadSlot: 200}}))
+	require.EqualValues(t, 100, p.locked(199).Usage.InFlight[sandbox.SOL])
+	require.Zero(t, p.locked(200).Usage.InFlight[sandbox.SOL])
+	p.requireOutflow(0, 100)
+}

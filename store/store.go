@@ -19,13 +19,16 @@ import (
 const defaultMaxConns = 16
 
 // sessionSettings apply to every connection.
-//   - A frozen process must not hold a sandbox's lock for long.
+//   - A frozen process or a lost host must not hold a sandbox's lock for long.
 //   - Signed bytes are sent as soon as their commit returns, so commits must be durable.
-//   - Prepared plans are made while tables are small and outlive that: keep them on their indexes.
+//   - Planning costs more than most statements, so each is planned once. That may be while its tables are small,
+//     so plans are kept on their indexes.
 const sessionSettings = `
 	SET idle_in_transaction_session_timeout = '5s';
+	SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; SET tcp_user_timeout = '15s';
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 	SET default_transaction_isolation = 'read committed';
+	SET plan_cache_mode = force_generic_plan;
 	SET enable_seqscan = off;
 	SET jit = off;
 	SET TIME ZONE 'UTC'`

@@ -129,11 +129,12 @@ func (all ledgers) queueReservations(batch *pgx.Batch, oldestTrial map[uuid.UUID
 	batch.Queue(`
 		SELECT wanted.id, held.meter, held.released_slot, least(held.amount, 18446744073709551615)
 		FROM unnest($1::uuid[], $2::bigint[]) wanted (id, slot), LATERAL (
-			SELECT meter, released_slot, sum(amount) amount
+			SELECT meter, CASE WHEN starts_with(meter, '`+balancePrefix+`') THEN least(released_slot, dead_slot) ELSE released_slot END released_slot,
+				sum(amount) amount
 			FROM (
-				SELECT unnest(reserved_meters) COLLATE "C" meter, unnest(reserved_amounts) amount, released_slot
+				SELECT unnest(reserved_meters) COLLATE "C" meter, unnest(reserved_amounts) amount, released_slot, dead_slot
 				FROM in_flight WHERE sandbox_id = wanted.id AND released_slot > wanted.slot
-			) entries GROUP BY meter, released_slot
+			) entries GROUP BY 1, 2
 		) held`, ids, slots,
 	).Query(func(rows pgx.Rows) error {
 		var (

@@ -35,8 +35,8 @@ const (
 	signInsPerSecond = 10
 	signInBurst      = 100
 	pruneInterval    = time.Minute
-	// batchPace trades a millisecond of a busy server's latency for fewer and larger queries.
-	batchPace = 2 * time.Millisecond
+	// batchPace trades a few milliseconds of a busy server's latency for fewer and larger queries.
+	batchPace = 10 * time.Millisecond
 )
 
 // Config tunes the API.

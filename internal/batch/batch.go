@@ -11,6 +11,7 @@ import (
 const (
 	defaultMaxSize = 256
 	defaultTimeout = 15 * time.Second
+	burst          = 3
 )
 
 // Group gathers calls while a batch is running and runs them together next. A lone call starts at once.
@@ -20,7 +21,8 @@ type Group[In, Out any] struct {
 	Run func(context.Context, []In) ([]Out, error)
 	// Isolate, if set, says whether an error may be due to one input. Each is then run alone.
 	Isolate func(error) bool
-	// Pace is the least time from the start of one batch to the next while calls overlap. It makes batches larger.
+	// Pace is the least average time between batches that are not full. A few may run at once, so only a steady
+	// stream of calls is slowed, into larger batches.
 	Pace time.Duration
 	// MaxSize defaults to 256 calls and Timeout to 15 seconds.
 	MaxSize int
@@ -29,6 +31,8 @@ type Group[In, Out any] struct {
 	mu      sync.Mutex
 	waiting []*call[In, Out]
 	running bool
+	// paidUntil is when the batches so far will have been paid for, at one for each Pace.
+	paidUntil time.Time
 }
 
 type call[In, Out any] struct {
@@ -62,10 +66,13 @@ func (g *Group[In, Out]) Do(ctx context.Context, in In) (Out, error) {
 func (g *Group[In, Out]) drain() {
 	maxSize := cmp.Or(g.MaxSize, defaultMaxSize)
 	for calls := g.take(maxSize); len(calls) > 0; calls = g.take(maxSize) {
-		started := time.Now()
+		if now := time.Now(); g.paidUntil.Before(now) {
+			g.paidUntil = now
+		}
 		g.run(calls)
-		if len(calls) > 1 && len(calls) < maxSize {
-			time.Sleep(g.Pace - time.Since(started))
+		if len(calls) < maxSize {
+			g.paidUntil = g.paidUntil.Add(g.Pace)
+			time.Sleep(time.Until(g.paidUntil) - burst*g.Pace)
 		}
 	}
 }

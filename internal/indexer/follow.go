@@ -25,11 +25,16 @@ const (
 // look is one flight, and what the chain has said of it in this pass.
 type look struct {
 	store.Flight
+	// SignedUnder is set while leased, to read the landing.
+	store.SignedUnder
+	leased bool
 	status *rpc.Status
 	raw    json.RawMessage
 	// absent means proven: not on the finalized chain, and for a flight that never landed, unable to be.
 	absent bool
-	// moved means that the lease has been ended by a change of state.
+	// unreadable means that a node answered for the transaction, with null or with something that does not parse.
+	unreadable bool
+	// moved means that its state has changed.
 	moved bool
 }
 
@@ -42,7 +47,7 @@ func (ix *Indexer) follow(ctx context.Context, flights []store.Flight, finalized
 	statuses, _, err := ix.RPC.Statuses(ctx, signaturesOf(looks), false)
 	if err != nil {
 		ix.Metrics.StageError(metrics.StageLand)
-		return errors.Join(err, ix.release(ctx, looks))
+		return err
 	}
 	for i, status := range statuses {
 		looks[i].status = status
@@ -56,10 +61,10 @@ func (ix *Indexer) follow(ctx context.Context, flights []store.Flight, finalized
 		})),
 		ix.finalize(ctx, where(looks, func(l *look) bool {
 			final := l.status != nil && l.status.Commitment == rpc.Finalized && l.status.Slot == l.LandedSlot
-			return final && (l.Settled || l.Age > ix.readPatience)
+			return final && (l.Settled || (l.unreadable && l.LandedFor > ix.readPatience))
 		})),
 		ix.expire(ctx, where(looks, func(l *look) bool { return l.absent && l.LandedSlot == 0 })),
-		ix.release(ctx, looks),
+		ix.release(ctx, looks, finalized),
 	)
 }
 
@@ -107,16 +112,19 @@ func (ix *Indexer) expire(ctx context.Context, looks []*look) error {
 	return err
 }
 
-// release gives back the flights that did not move.
-func (ix *Indexer) release(ctx context.Context, looks []*look) error {
-	var next []store.Postponement
+// release ends the leases of flights that did not move, and puts off the next look at old ones.
+func (ix *Indexer) release(ctx context.Context, looks []*look, finalized rpc.Epoch) error {
+	var next []store.NextLook
 	for _, l := range looks {
-		if !l.moved {
-			next = append(next, store.Postponement{ID: l.ID, Delay: min(max(l.Age-eagerAge, 0)/20, maxLookDelay)})
+		unknown := l.status == nil
+		if l.moved || (!l.leased && (!unknown || l.Age <= eagerAge)) {
+			continue
 		}
-	}
-	if len(next) == 0 {
-		return nil
+		look := store.NextLook{ID: l.ID, Delay: min(max(l.Age-eagerAge, 0)/20, maxLookDelay)}
+		if unknown && finalized.BlockHeight > l.LastValidHeight {
+			look.DeadSlot = finalized.Slot
+		}
+		next = append(next, look)
 	}
 	return ix.Store.ReleaseFlights(ctx, next)
 }

@@ -5,24 +5,24 @@ package indexer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"paddock/chain/rpc"
 	"paddock/internal/periodic"
 	"paddock/jobs"
-	"paddock/store"
 )
 
 const (
 	// Slots wake the indexer; this interval alone is enough for it to work.
 	pollInterval = 500 * time.Millisecond
-	// lease is how long a dead indexer keeps others from the flights that it had taken.
+	// lease is how long a dead indexer keeps others from the landings that it was reading.
 	lease = 5 * time.Second
 	// A chunk is as many flights as one status query takes.
 	chunkSize    = 256
@@ -109,25 +109,24 @@ func (ix *Indexer) followDue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for started := time.Now(); ; {
-		// What this pass has already looked at comes due after it began, and is left for the next.
-		flights, err := ix.Store.LeaseFlights(ctx, chunkSize*chunksAtOnce, finalized.Slot, lease, time.Since(started))
-		if err != nil {
-			return err
-		}
-		// Landings settle in the order of signing, so that a sale finds the buy before it.
-		slices.SortFunc(flights, func(a, b store.Flight) int { return cmp.Compare(b.Age, a.Age) })
-		var chunks errgroup.Group
-		for chunk := range slices.Chunk(flights, chunkSize) {
+	var (
+		chunks errgroup.Group
+		after  uuid.UUID
+	)
+	chunks.SetLimit(chunksAtOnce)
+	for {
+		flights, err := ix.Store.DueFlights(ctx, after, chunkSize, finalized.Slot)
+		if len(flights) > 0 {
+			after = flights[len(flights)-1].ID
 			chunks.Go(func() error {
-				// A stopping indexer finishes what it has leased.
+				// A stopping indexer finishes what it has begun.
 				ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), chunkTimeout)
 				defer cancel()
-				return ix.follow(ctx, chunk, finalized)
+				return ix.follow(ctx, flights, finalized)
 			})
 		}
-		if err := chunks.Wait(); err != nil || len(flights) < chunkSize*chunksAtOnce {
-			return err
+		if len(flights) < chunkSize {
+			return errors.Join(err, chunks.Wait())
 		}
 	}
 }

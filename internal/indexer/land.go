@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gagliardetto/solana-go"
+	"github.com/google/uuid"
 
 	"paddock/chain"
 	"paddock/chain/rpc"
@@ -23,8 +24,9 @@ const fetchTimeout = 8 * time.Second
 
 // land records flights that are on chain, each with its transaction if that can be read yet.
 func (ix *Indexer) land(ctx context.Context, looks []*look) error {
+	looks, err := ix.lease(ctx, looks)
 	if len(looks) == 0 {
-		return nil
+		return err
 	}
 	ix.fetch(ctx, looks)
 	slices.SortStableFunc(looks, func(a, b *look) int { return cmp.Compare(a.status.Slot, b.status.Slot) })
@@ -44,6 +46,22 @@ func (ix *Indexer) land(ctx context.Context, looks []*look) error {
 	return ix.record(ctx, looks, landings)
 }
 
+// lease gives the looks that no other indexer is reading.
+func (ix *Indexer) lease(ctx context.Context, looks []*look) ([]*look, error) {
+	if len(looks) == 0 {
+		return nil, nil
+	}
+	ids := make([]uuid.UUID, len(looks))
+	for i, l := range looks {
+		ids[i] = l.ID
+	}
+	leased, err := ix.Store.LeaseFlights(ctx, ids, lease)
+	for _, l := range looks {
+		l.SignedUnder, l.leased = leased[l.ID]
+	}
+	return where(looks, func(l *look) bool { return l.leased }), err
+}
+
 // fetch gets the looks' transactions. For one that stays unknown it also tries each node, since one may have pruned it.
 func (ix *Indexer) fetch(ctx context.Context, looks []*look) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
@@ -54,7 +72,8 @@ func (ix *Indexer) fetch(ctx context.Context, looks []*look) {
 		}
 		raws, errs := node.Transactions(ctx, signaturesOf(wanted))
 		for i, l := range wanted {
-			if l.raw = raws[i]; errs[i] != nil {
+			l.raw, l.unreadable = raws[i], errs[i] == nil || errors.Is(errs[i], rpc.ErrMalformed)
+			if errs[i] != nil {
 				ix.Metrics.StageError(metrics.StageLand)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -31,6 +32,9 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	// A service's live heap is small, so under load the collector would run many times a second.
+	// A block that counts as live, and is never touched, spaces the collections out.
+	ballastBytes = 24 << 20
 	// Off is the metrics address of a process that serves none.
 	Off = "off"
 )
@@ -140,6 +144,7 @@ func Main(command *cobra.Command) {
 }
 
 func (r *Runtime) serve(ctx context.Context) error {
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	r.Metrics = metrics.New()
 	r.Metrics.SetBuild(r.spec.Name, version.String())
 	for _, code := range sandbox.Codes() {

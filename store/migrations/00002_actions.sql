@@ -90,7 +90,11 @@ CREATE TABLE in_flight (
     -- What settling added, to take back if the fork is dropped.
     settlement        json,
 
+    -- A finalized slot past its last valid block, while no node can tell its fate. Balances from then on show it.
+    dead_slot         bigint,
+
     landed_slot       bigint,
+    landed_at         timestamptz,
     resend_at         timestamptz NOT NULL,
     check_at          timestamptz NOT NULL
 ) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
