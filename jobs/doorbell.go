@@ -42,11 +42,15 @@ func (b *doorbell) run(ctx context.Context, client redis.UniversalClient) {
 		case <-ctx.Done():
 		}
 	}
-	b.mu.Lock()
-	b.stopped = true
-	b.mu.Unlock()
-	b.rung.Broadcast()
+	b.stop()
 	listening.Wait()
+}
+
+func (b *doorbell) stop() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.stopped = true
+	b.rung.Broadcast()
 }
 
 // ring says that a queue may hold a task, or with "" that any may.

@@ -66,6 +66,15 @@ func (r *queueRedis) EvalSha(ctx context.Context, sha string, keys []string, arg
 	return result
 }
 
+// Eval is how asynq runs a script that Redis does not know yet. The ring for an enqueue then has to be repeated.
+func (r *queueRedis) Eval(ctx context.Context, source string, keys []string, args ...any) *redis.Cmd {
+	result := r.UniversalClient.Eval(ctx, source, keys, args...)
+	if queue, enqueues := (script{keys: keys}).enqueuesTo(); enqueues {
+		r.Publish(ctx, tasksChannel, queue)
+	}
+	return result
+}
+
 func (r *queueRedis) run(ctx context.Context, s script) *redis.Cmd {
 	result, err := r.scripts.Do(ctx, s)
 	if err != nil {

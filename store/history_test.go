@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"paddock/internal/baseline"
 	"paddock/sandbox"
 )
 
@@ -152,21 +152,14 @@ func TestHistory_APageCostsTheSameWhateverTheTablesSize(t *testing.T) {
 	}
 }
 
-// BenchmarkHistory compares each filter at 100,000 and at 1,000,000 rows.
-func BenchmarkHistory(b *testing.B) {
-	p, rows := newPen(b, openStore(b)), 0
-	for _, size := range []int{100_000, 1_000_000} {
-		growHistory(p, rows, size)
-		p.exec(`ANALYZE actions, action_tags`)
-		rows = size
-		for name, query := range historyFilters(p) {
-			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
-				for b.Loop() {
-					_, _, err := p.History(b.Context(), query)
-					require.NoError(b, err)
-				}
-				b.ReportMetric(float64(pagesTouched(b, p.Store, query)), "pages")
-			})
-		}
-	}
+func TestHistory_FindsAProgramThatHasNoTags(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	withMemo, without := p.newAction("a"), p.newAction("b")
+	withMemo.Outline.Programs = []sandbox.ProgramRef{{ProgramID: baseline.Memo.String(), Name: "Memo"}}
+	_, err := p.Accept(t.Context(), []NewAction{withMemo, without})
+	require.NoError(t, err)
+	records, _, err := p.History(t.Context(), HistoryQuery{HistoryScope: HistoryScope{Owner: "owner"}, Program: baseline.Memo.String(), Limit: 5})
+	require.NoError(t, err)
+	require.Equal(t, []string{withMemo.ID.String()}, column(records, func(r sandbox.Record) string { return r.ID }))
 }

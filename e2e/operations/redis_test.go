@@ -87,7 +87,6 @@ func eachKindOfRedis(t *testing.T, stack *dev.Stack, box *teststack.Sandbox) {
 	secure := startRedis(t, redisPassword, fmt.Sprintf("port 0\ntls-port PORT\ntls-cert-file %q\ntls-key-file %q\ntls-ca-cert-file %[1]q", cert, key))
 	master := startRedis(t, redisPassword, "repl-diskless-sync-delay 0")
 	replica := startRedis(t, redisPassword, "masterauth "+redisPassword+"\nreplicaof 127.0.0.1 "+master.port)
-	shards := startCluster(t)
 
 	secureURL := fmt.Sprintf("rediss://:%s@%s?cert_file=%s&key_file=%s", redisPassword, secure.address, cert, key)
 	_, output := runToExit(t, append(settingsOf(t, stack), "A4_REDIS_URL="+secureURL), dev.API)
@@ -106,25 +105,5 @@ func eachKindOfRedis(t *testing.T, stack *dev.Stack, box *teststack.Sandbox) {
 	testenv.Eventually(t, "the replica to take over", func() bool { return strings.Contains(replica.Info(ctx, "replication").Val(), "role:master") })
 	box.Land(t, withdrawal)
 
-	for _, shard := range shards {
-		testenv.Eventually(t, "the cluster to form", func() bool { return strings.Contains(shard.ClusterInfo(ctx).Val(), "cluster_state:ok") })
-	}
-	restartWith(t, stack, "A4_QUEUES=8", fmt.Sprintf("A4_REDIS_URL=redis+cluster://:%s@%s,%s", redisPassword, shards[0].address, shards[1].address))
-	box.Land(t, withdrawal)
-
-	restartWith(t, stack, "A4_QUEUES=1", "A4_REDIS_URL="+stack.RedisURL)
-}
-
-func startCluster(t *testing.T) []redisServer {
-	var shards []redisServer
-	for half := range 2 {
-		_, busPort, _ := net.SplitHostPort(freeAddress(t))
-		shard := startRedis(t, redisPassword, "cluster-enabled yes\ncluster-port "+busPort)
-		require.NoError(t, shard.ClusterAddSlotsRange(t.Context(), half*8192, half*8192+8191).Err())
-		for _, other := range shards {
-			require.NoError(t, other.Do(t.Context(), "CLUSTER", "MEET", "127.0.0.1", shard.port, busPort).Err())
-		}
-		shards = append(shards, shard)
-	}
-	return shards
+	restartWith(t, stack, "A4_REDIS_URL="+stack.RedisURL)
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
-	"github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 	"golang.org/x/sync/errgroup"
 
 	"paddock/chain"

@@ -66,7 +66,12 @@ func Redis(t testing.TB) string {
 // RedisServer is Redis for a test that kills, freezes or restarts the server.
 func RedisServer(t testing.TB) *redis.Server {
 	t.Helper()
-	server, err := redis.Start(context.Background(), redis.Config{Dir: t.TempDir()})
+	return startRedis(t, redis.Config{Dir: t.TempDir()})
+}
+
+func startRedis(t testing.TB, config redis.Config) *redis.Server {
+	t.Helper()
+	server, err := redis.Start(context.Background(), config)
 	if errors.Is(err, redis.ErrNotInstalled) {
 		Missing(t, err.Error())
 	} else if err != nil {

@@ -35,6 +35,8 @@ type Config struct {
 	Dir     string // holds its password and settings
 	Port    int    // used if free; otherwise any free port
 	LogFile string // default: redis.log in Dir
+	// Settings are more lines for its configuration file, which override the others.
+	Settings string
 
 	process.Supervision
 }
@@ -72,7 +74,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	}
 	// In a file, the password stays out of the process list.
 	settings := fmt.Appendf(nil, configFormat, s.Port, s.password)
-	if err := os.WriteFile(filepath.Join(config.Dir, "redis.conf"), settings, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(config.Dir, "redis.conf"), append(settings, config.Settings...), 0o600); err != nil {
 		return nil, err
 	}
 
