@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"paddock/internal/fastjson"
 	"paddock/sandbox"
 )
 
@@ -67,7 +67,7 @@ func readStored(data []byte, into any) error {
 	if data == nil {
 		return nil
 	}
-	return json.Unmarshal(data, into)
+	return fastjson.Unmarshal(data, into)
 }
 
 func neverNil[T any](list []T) []T {

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/gagliardetto/solana-go"
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/fastjson"
 	"paddock/jobs"
 	"paddock/sandbox"
 )
@@ -140,7 +140,7 @@ func (d *direct) send(ctx context.Context, i int) (signature solana.Signature, e
 		return signature, err
 	}
 	var trial struct{ Value struct{ Err any } }
-	if err := json.Unmarshal(result, &trial); err != nil || trial.Value.Err != nil {
+	if err := fastjson.Unmarshal(result, &trial); err != nil || trial.Value.Err != nil {
 		return signature, fmt.Errorf("a simulation failed: %.500s", result)
 	}
 	copy(signature[:], ed25519.Sign(wallet.key, unsigned.Message))
@@ -218,7 +218,7 @@ func (d *direct) readLanded(ctx context.Context, pending []directSend) ([]direct
 					Err any
 				}
 			}
-			if err := json.Unmarshal(raw, &read); err != nil || read.Meta.Fee == 0 || read.Meta.Err != nil {
+			if err := fastjson.Unmarshal(raw, &read); err != nil || read.Meta.Fee == 0 || read.Meta.Err != nil {
 				errs = append(errs, fmt.Errorf("a transaction failed or could not be read: %.500s", raw))
 				break
 			}
