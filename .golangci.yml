@@ -35,6 +35,7 @@ linters:
             - paddock/internal/baseline
             - paddock/internal/batch
             - paddock/internal/metrics
+            - paddock/internal/fastjson
             - paddock/internal/names
             - paddock/internal/periodic
             - paddock/internal/policy

@@ -56,7 +56,8 @@ func failureOf(raw json.RawMessage) failure {
 func (j *judgement) checkFunds() *sandbox.Refusal {
 	f := failureOf(j.trace.Err)
 	leavesDust := f.account == 0
-	if f.name != "AccountNotFound" && f.name != "InsufficientFundsForFee" && !leavesDust && !j.ranOutOfSOL(f) {
+	lacksFee := f.name == "AccountNotFound" || f.name == "InsufficientFundsForFee"
+	if !lacksFee && !leavesDust && !j.ranOutOfSOL(f) {
 		return nil
 	}
 	refusal := sandbox.Refuse(sandbox.CodeInsufficientFunds, "The wallet has too little SOL for the action, its fee and its rent.").
@@ -64,7 +65,7 @@ func (j *judgement) checkFunds() *sandbox.Refusal {
 	if leavesDust {
 		refusal.Message = "The action would leave the wallet with some SOL, but less than the rent that it must keep."
 	}
-	if j.withdrawal {
+	if j.withdrawal && !lacksFee {
 		refusal.Hint = `Withdraw less, or set lamports to "all", which takes everything but the fee. A token withdrawal needs SOL for its fee and rent.`
 	}
 	// A transaction that never loaded may come with no balances at all.

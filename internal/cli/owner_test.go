@@ -220,7 +220,7 @@ func TestOwner_Withdraw_TakesFromEachOfManyOnce(t *testing.T) {
 	require.Contains(t, stderr, "--idempotency-key once")
 	again := asJSON[sandbox.Page[struct{ Action *sandbox.Record }]](sh, 1, line).Items
 	require.True(t, again[0].Action.Replayed)
-	require.Equal(t, 2*1000+uint64(teststack.SOL), stack.Chain.Balance(owner.Address))
+	require.Equal(t, 2*1000+teststack.SOL, stack.Chain.Balance(owner.Address))
 	require.Equal(t, stack.Chain.Balance(first.Wallet), stack.Chain.Balance(second.Wallet))
 	require.Contains(t, sh.ok("sandbox history --csv --sandbox "+first.ID), ","+first.ID+","+first.Name+",")
 }
