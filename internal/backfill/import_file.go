@@ -149,11 +149,12 @@ func (f *fileImport) flush(ctx context.Context) error {
 		records      []store.External
 	)
 	for _, record := range page {
-		if record.Signature != "" && record.Status != sandbox.StatusExpired {
+		switch {
+		case record.Signature != "" && record.Status != sandbox.StatusExpired:
 			transactions, signed = append(transactions, transaction{sandboxID: record.box.ID, signature: record.Signature}), append(signed, record)
-		} else if record.isFinal() {
+		case record.isFinal():
 			records = append(records, record.asSaved())
-		} else {
+		default:
 			f.tally.skipped(1)
 		}
 	}

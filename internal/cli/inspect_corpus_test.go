@@ -51,7 +51,6 @@ type expectedEvent struct {
 	DuplicateOf          *int
 }
 
-// TestInspect_Corpus_WithItsIDLs lacks only Orca's newest IDL, which is in neither the corpus nor the built-ins.
 func TestInspect_Corpus_WithItsIDLs(t *testing.T) {
 	t.Parallel()
 	idls := map[string]string{
@@ -59,7 +58,31 @@ func TestInspect_Corpus_WithItsIDLs(t *testing.T) {
 		"pfeeUxB6jkeY1Hxd7CsFCAjcbHA9rWtchMGdZ6VojVZ": "pump_fees", "LBUZKhRxPF3XUpBCjp4YzTKgLccjZhTSDM9YuVaPwxo": "meteora_dlmm",
 		jupiterID: "jupiter_v6", raydiumID: "raydium_cpmm",
 	}
-	checkCorpus(t, idls, func(program, name string) bool { return program == orcaID && name == "Traded" })
+	for id, name := range idls {
+		idls[id] = filepath.Join(testenv.Corpus(t), "idls", name+".json")
+	}
+	idls[orcaID] = orcaWithTraded(t)
+	checkCorpus(t, idls, func(string, string) bool { return false })
+}
+
+// orcaWithTraded adds to the built-in IDL the one newer event that the corpus has. The corpus has no IDL of Orca's.
+func orcaWithTraded(t *testing.T) (path string) {
+	text, err := os.ReadFile(filepath.Join(testenv.Root(t), "chain/internal/builtin/decodeonly", orcaID+".json"))
+	require.NoError(t, err)
+	var idl map[string]any
+	require.NoError(t, json.Unmarshal(text, &idl))
+	var fields []map[string]string
+	for field := range strings.FieldsSeq("whirlpool:pubkey aToB:bool preSqrtPrice:u128 postSqrtPrice:u128 inputAmount:u64 " +
+		"outputAmount:u64 inputTransferFee:u64 outputTransferFee:u64 lpFee:u64 protocolFee:u64") {
+		name, kind, _ := strings.Cut(field, ":")
+		fields = append(fields, map[string]string{"name": name, "type": kind})
+	}
+	idl["events"] = []any{map[string]any{"name": "Traded", "fields": fields}}
+	text, err = json.Marshal(idl)
+	require.NoError(t, err)
+	path = filepath.Join(t.TempDir(), "orca.json")
+	require.NoError(t, os.WriteFile(path, text, 0o600))
+	return path
 }
 
 // TestInspect_Corpus_WithBuiltIns allows for what the makers' permissively licensed packages do not describe.
@@ -88,9 +111,9 @@ func checkCorpus(t *testing.T, idls map[string]string, undecodable func(program,
 			var want expectedTransaction
 			require.NoError(t, json.Unmarshal(text, &want))
 			args := []string{strings.Replace(file, ".expected", "", 1)}
-			for id, name := range idls {
+			for id, path := range idls {
 				if strings.Contains(string(text), id) {
-					args = append(args, "--idl", id+"="+filepath.Join(testenv.Corpus(t), "idls", name+".json"))
+					args = append(args, "--idl", id+"="+path)
 				}
 			}
 			if idls != nil && len(args) == 1 {
