@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"paddock/internal/dashboard"
 	"paddock/internal/mcp"
 	"paddock/internal/strictjson"
 )
@@ -94,11 +95,15 @@ func (s *Server) mount() error {
 	routes.HandleFunc("/", s.unknownRoute(routes))
 
 	apiHandler := s.receive(routes)
+	pages, err := dashboard.Handler(apiHandler, dashboard.Config{PublicURL: s.config.PublicURL, DevOwnerKeypair: s.config.DevOwnerKeypair, Logger: s.log})
+	if err != nil {
+		return err
+	}
 	site := http.NewServeMux()
 	site.Handle("/v1/", apiHandler)
 	site.Handle("/mcp", mcp.Handler(apiHandler, s.deps.Redis))
 	site.Handle("/openapi.json", apiHandler)
-	site.Handle("/", apiHandler)
+	site.Handle("/", pages)
 	s.handler = s.withOrigin(site)
 	return nil
 }

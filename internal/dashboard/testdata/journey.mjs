@@ -1,0 +1,200 @@
+// An owner's whole journey, in Chromium. What happens outside the browser is asked of the Go test, a line at a time.
+import assert from "node:assert/strict";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+import { installWallet } from "./wallet.mjs";
+
+const input = createInterface({ input: process.stdin });
+const lines = input[Symbol.asyncIterator]();
+const { url, browserPath, patience, owner, stranger, payee } = JSON.parse((await lines.next()).value);
+const NAME = "<img src=x onerror=alert(1)>";
+const AGENT = "<b>scout</b>";
+
+async function outside(step, value = "") {
+  console.log(JSON.stringify({ step, value }));
+  assert.equal((await lines.next()).value, "done");
+}
+
+const browser = await chromium.launch({ executablePath: browserPath, args: ["--disable-gpu", "--disable-quic"] });
+const faults = [];
+
+async function open(keys, options = {}) {
+  const context = await browser.newContext({ baseURL: url, permissions: ["clipboard-read", "clipboard-write"], ...options });
+  context.setDefaultTimeout(patience);
+  const wallet = await installWallet(context, keys);
+  const page = await context.newPage();
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("dialog", (dialog) => faults.push(`a dialog opened: ${dialog.message()}`));
+  page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
+  return { page, wallet };
+}
+
+const { page, wallet } = await open(owner);
+const press = (name) => page.getByRole("button", { name, exact: true }).click();
+const follow = (name) => page.getByRole("link", { name, exact: true }).first().click();
+const tab = (name) => page.getByRole("navigation", { name: "Sandbox" }).getByRole("link", { name }).click();
+const see = (text, within = "main") => page.locator(within).getByText(text).filter({ visible: true }).first().waitFor();
+
+async function signIn() {
+  await page.goto("/");
+  wallet.declines = true;
+  await press("Sign in with Test Wallet");
+  await see("You declined the signature in Test Wallet. Nothing was changed.", "[role=alert]");
+  wallet.declines = false;
+  await press("Sign in with Test Wallet");
+  await see("No sandboxes yet");
+  assert.equal(await page.evaluate(() => document.cookie), "");
+}
+
+async function createAndFund() {
+  await page.getByRole("button", { name: "New sandbox" }).focus();
+  await page.keyboard.press("Enter");
+  await page.keyboard.type(NAME);
+  await page.keyboard.press("Enter");
+  await page.getByRole("heading", { name: NAME, exact: true }).waitFor();
+  await press("Deposit");
+  await page.getByRole("img", { name: "QR code of the address" }).waitFor();
+  await press("Copy address");
+  await see("Copied", "#announcer");
+  await outside("fund", await page.evaluate(() => navigator.clipboard.readText()));
+  await page.reload();
+  await see("5 SOL", "#balance");
+}
+
+async function signRules() {
+  await follow("Write rules");
+  const pump = page.getByRole("group", { name: "Pump.fun", exact: true });
+  await pump.getByRole("switch").check();
+  await pump.getByLabel(/^Spend limit/).fill("1,5");
+  await page.getByLabel("Transfer allowlist").fill(payee);
+  await press("Add a token rule");
+  await page.getByLabel("Mint").fill("*");
+  await page.getByLabel(/^Buy limit/).fill("3");
+  await press("Review changes");
+  await see("Pump.fun spend limit: write SOL in digits", "[role=alert]");
+  await pump.getByLabel(/^Spend limit/).fill("1.000000001");
+  await press("Review changes");
+  await see("Pump.fun", "#changes");
+  await see(payee, "#warnings");
+
+  wallet.declines = true;
+  await press("Sign with Test Wallet");
+  await see("You declined the signature", "[role=alert]");
+  wallet.declines = false;
+
+  const shown = page.locator("#rules-document");
+  const rules = await shown.textContent();
+  await shown.evaluate((element) => (element.textContent = element.textContent.replace("1000000001", "9000000001")));
+  await press("Sign with Test Wallet");
+  await see("does not match the rules on this page", "[role=alert]");
+  assert.equal(wallet.signed.length, 1, "only the sign-in is signed so far");
+  await shown.evaluate((element, text) => (element.textContent = text), rules);
+
+  await press("Sign with Test Wallet");
+  await see("Revision 1 is signed and in force.");
+  await see("1.000000001 SOL per 24h");
+  await see("3 SOL per 24h");
+  assert.equal(wallet.signed.length, 2, "rules take one signature");
+}
+
+async function grant() {
+  await tab("Agents");
+  await page.getByLabel("New agent’s name").fill(AGENT);
+  await press("Create agent");
+  const key = await page.locator("#agent-key").textContent();
+  const { paddock } = JSON.parse(await page.locator("#mcp-snippet").textContent()).mcpServers;
+  assert.deepEqual(paddock, { type: "http", url: `${url}/mcp`, headers: { Authorization: `Bearer ${key}` } });
+  await follow("Go on to grant it");
+  await press("Grant");
+  await see(`${AGENT} can now use this sandbox.`);
+  await outside("agent key", key);
+}
+
+async function watch() {
+  await tab("History");
+  await see("No actions yet");
+  await see("Live");
+  await page.evaluate(() => (window.notReloaded = true));
+  await outside("trade");
+  await see(/^-0\.\d+ SOL$/, ".record.landed");
+  await outside("overspend");
+  await see("window-cap", ".record.rejected");
+  assert.ok(await page.evaluate(() => window.notReloaded));
+
+  await page.locator(".record.landed a").click();
+  for (const text of ["Call tree", "TradeEvent", "Network fee", "Sent until landed", AGENT]) await see(text);
+  await see("System.transfer", ".calls .calls");
+  await tab("History");
+  await page.getByLabel("Status").selectOption("refused");
+  await press("Filter");
+  await page.waitForURL(/status=rejected/);
+  assert.equal(await page.locator(".record").count(), 1);
+  await page.locator(".record a").click();
+  for (const text of ["Refused by the rule window-cap", "Tried", '"lamports": "2000000000"']) await see(text);
+
+  await tab("Holdings");
+  await see("Bought here");
+  await page.getByRole("img", { name: /^The balance went from/ }).waitFor();
+  await page.getByRole("img", { name: /^[1-9]\d% used/ }).first().waitFor();
+}
+
+async function pauseAndRevoke() {
+  await press(`Pause ${NAME}`);
+  await see("Agents can do nothing here until you resume.");
+  await outside("refused", "sandbox-paused");
+  await press(`Resume ${NAME}`);
+  await see("Resumed");
+  await tab("Agents");
+  await press(`Revoke ${AGENT}`);
+  await see("No agent can use this sandbox");
+  await outside("refused", "sandbox-grant-missing");
+  await tab("Log");
+  for (const text of ["Signed rules", `Granted ${AGENT}`, "Paused", `Revoked ${AGENT}`]) await see(text, "table");
+}
+
+async function withdraw() {
+  await follow("Withdraw");
+  await page.getByLabel("Amount").fill("1.25");
+  await press("Review withdrawal");
+  await see("Withdraw 1.25 SOL?");
+  await outside("owner gained", "0");
+  await press("Confirm withdrawal");
+  await see("landed", "#action-title");
+  await outside("owner gained", "1250000000");
+  await tab("Holdings");
+  await follow("Sweep");
+  await press("Confirm sweep");
+  await see("Everything is back in your wallet");
+  await outside("swept");
+}
+
+async function visitAsStranger(path) {
+  const { page: other } = await open({ ...stranger, late: true });
+  await other.goto(path);
+  await other.getByRole("button", { name: "Sign in with Test Wallet" }).click();
+  await other.getByRole("heading", { name: "This sandbox is not yours, or does not exist" }).waitFor();
+  assert.ok(!(await other.locator("body").textContent()).includes(NAME));
+}
+
+async function fitAPhone(base) {
+  await page.setViewportSize({ width: 360, height: 740 });
+  for (const path of ["/", "/agents", "/history", "/log", base, `${base}/rules`, `${base}/rules/edit`, `${base}/agents`]) {
+    await page.goto(path);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, `${path} scrolls sideways`);
+  }
+}
+
+try {
+  await signIn();
+  await createAndFund();
+  const base = new URL(page.url()).pathname;
+  for (const step of [signRules, grant, watch, pauseAndRevoke, withdraw, visitAsStranger, fitAPhone]) await step(base);
+  assert.deepEqual(faults, []);
+} catch (error) {
+  console.error(error, faults, page.url(), await page.locator("body").innerText());
+  process.exitCode = 1;
+} finally {
+  await browser.close();
+  input.close();
+  process.stdin.destroy();
+}

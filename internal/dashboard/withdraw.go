@@ -1,0 +1,156 @@
+package dashboard
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/client"
+	"paddock/internal/wording"
+	"paddock/sandbox"
+)
+
+// sweepWait is how long one request follows a sweep before the page shows its progress and asks again.
+const sweepWait = 5 * time.Second
+
+var errNoKey = invalid("The form has no idempotency key. Open the page again.")
+
+type withdrawPage struct {
+	Tokens []sandbox.TokenHolding
+	// Key is made with the form, so that sending the form twice withdraws once.
+	Key string
+}
+
+func (v *visit) showWithdraw() error {
+	page := withdrawPage{Key: client.NewIdempotencyKey()}
+	// SOL can be withdrawn even if the tokens cannot be read.
+	if held, err := v.box.Holdings(v.ctx(), false); err == nil {
+		page.Tokens = held.Tokens
+	} else if v.Problem == nil {
+		v.Problem = v.explain(err)
+	}
+	return v.render("withdraw", page)
+}
+
+type confirmPage struct {
+	// What says the amount in words; Units is the same in raw units, or "all".
+	What, Units string
+	// Preview is nil if the trial could not be run.
+	Preview *sandbox.Preview
+}
+
+func (v *visit) confirmWithdraw() error {
+	page, err := v.readWithdrawal()
+	if err != nil {
+		return v.again(err, (*visit).showWithdraw)
+	}
+	// A withdrawal that was already sent under this key needs no second confirmation.
+	if record, err := v.box.ActionByKey(v.ctx(), v.field("key")); err == nil {
+		return v.done(v.Base()+"/actions/"+record.ID, "That form was already sent, as this withdrawal. For another, choose Withdraw again.")
+	}
+	action, err := withdrawal(v.field("asset"), page.Units)
+	if err != nil {
+		return err
+	}
+	page.Preview, err = v.box.Preview(v.ctx(), action)
+	if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused && !refusal.Retryable {
+		return v.again(err, (*visit).showWithdraw)
+	}
+	return v.render("withdraw_confirm", page)
+}
+
+// readWithdrawal reads an amount as it was typed, in whole tokens.
+func (v *visit) readWithdrawal() (page confirmPage, err error) {
+	asset, text := v.field("asset"), v.field("amount")
+	name, decimals := sandbox.SOL, uint8(wording.SOLDecimals)
+	if asset != sandbox.SOL {
+		held, err := v.box.Holdings(v.ctx(), false)
+		if err != nil {
+			return page, err
+		}
+		i := slices.IndexFunc(held.Tokens, func(token sandbox.TokenHolding) bool { return token.Mint == asset })
+		if i < 0 {
+			return page, invalid("The sandbox does not hold that token.")
+		}
+		name, decimals = wording.Short(asset), held.Tokens[i].Decimals
+	}
+	if strings.EqualFold(text, "all") {
+		return confirmPage{What: "all " + name, Units: "all"}, nil
+	}
+	amount, err := wording.ParseDecimal(strings.TrimSuffix(strings.ToUpper(text), strings.ToUpper(name)), decimals, name)
+	if err != nil {
+		return page, invalid("Amount: %v.", err)
+	}
+	if amount == 0 {
+		return page, invalid("Amount: give more than zero.")
+	}
+	return confirmPage{What: wording.Decimal(amount, decimals) + " " + name, Units: amount.String()}, nil
+}
+
+func withdrawal(asset, units string) (sandbox.Action, error) {
+	quantity := &sandbox.Quantity{All: units == "all"}
+	if !quantity.All {
+		if err := quantity.Amount.UnmarshalText([]byte(units)); err != nil {
+			return sandbox.Action{}, invalid("Amount: %v.", err)
+		}
+	}
+	if asset == sandbox.SOL {
+		return sandbox.Action{Action: sandbox.ActionWithdraw, Args: sandbox.Args{Lamports: quantity}}, nil
+	}
+	return sandbox.Action{Action: sandbox.ActionWithdraw, Args: sandbox.Args{Mint: asset, Amount: quantity}}, nil
+}
+
+func (v *visit) withdraw() error {
+	if v.field("key") == "" {
+		return errNoKey
+	}
+	action, err := withdrawal(v.field("asset"), v.field("units"))
+	if err != nil {
+		return err
+	}
+	record, err := v.box.Act(v.ctx(), action, client.ActOptions{IdempotencyKey: v.field("key"), Wait: client.NoWait})
+	if err == nil {
+		return v.done(v.Base()+"/actions/"+record.ID, "")
+	}
+	_, unknown := errors.AsType[*client.UnknownOutcomeError](err)
+	if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused && !unknown {
+		if refusal.ActionID != "" {
+			return v.done(v.Base()+"/actions/"+refusal.ActionID, "")
+		}
+		return v.again(err, (*visit).showWithdraw)
+	}
+	// The form keeps its key: under a new one, the withdrawal could run twice.
+	v.Problem = &problem{
+		Status: http.StatusServiceUnavailable, Message: "It is not known whether the withdrawal was accepted.",
+		Hint: "Confirm it again on this page. It runs once, however often you confirm.",
+	}
+	return v.render("withdraw_confirm", confirmPage{What: v.field("what"), Units: v.field("units")})
+}
+
+type sweepPage struct {
+	Key      string
+	Holdings *sandbox.Holdings
+	// Sweep is nil until the owner has confirmed.
+	Sweep *sandbox.Sweep
+}
+
+func (v *visit) confirmSweep() error {
+	held, err := v.box.Holdings(v.ctx(), false)
+	if err != nil {
+		return err
+	}
+	return v.render("sweep", sweepPage{Key: client.NewIdempotencyKey(), Holdings: held})
+}
+
+func (v *visit) sweep() (err error) {
+	page := sweepPage{Key: v.field("key")}
+	if page.Key == "" {
+		return errNoKey
+	}
+	if page.Sweep, err = v.box.Sweep(v.ctx(), client.ActOptions{IdempotencyKey: page.Key, Wait: sweepWait}); err != nil {
+		v.Problem = v.explain(err)
+	}
+	return v.render("sweep", page)
+}
