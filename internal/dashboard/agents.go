@@ -65,7 +65,9 @@ const mcpSnippet = `{
     "paddock": {
       "type": "http",
       "url": %q,
-      "headers": { "Authorization": %q }
+      "headers": {
+        "Authorization": %q
+      }
     }
   }
 }`

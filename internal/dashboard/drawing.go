@@ -34,7 +34,7 @@ func drawChart(points []sandbox.BalancePoint) *chart {
 		return nil
 	}
 	first, last := points[0], points[len(points)-1]
-	band := roundUp((peak-1)/chartBands + 1)
+	band := roundUp(peak/chartBands + 1)
 	length := float64(max(last.At.Sub(first.At), 1))
 	y := func(lamports sandbox.Amount) float64 {
 		return chartHeight * (1 - float64(lamports)/float64(band)/chartBands)

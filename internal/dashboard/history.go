@@ -51,8 +51,8 @@ func attemptOf(refusal *sandbox.Refusal) (facts []fact) {
 	if refusal == nil {
 		return nil
 	}
-	// With a mint, an amount may be in lamports or in the token's units. The message says which.
-	if refusal.Mint == "" || refusal.Mint == sandbox.SOL {
+	// With a mint, the amounts may be in lamports or in the token's units. The message says which.
+	if refusal.Mint == "" || namedLamports.MatchString(refusal.Message) {
 		for i, amount := range []*sandbox.Amount{refusal.Attempted, refusal.Cap, refusal.Remaining, refusal.ShortfallLamports} {
 			if amount != nil {
 				facts = append(facts, fact{[]string{"Tried", "Limit", "Left", "Short by"}[i], wording.SOL(*amount)})

@@ -152,8 +152,8 @@ func TestDashboard_Agents_ShowAKeyOnceAndGrantOnTheTermsGiven(t *testing.T) {
 	box := stack(t).NewSandbox(t, teststack.BaselineRules, teststack.SOL)
 	v, base := visitAs(t, box.Owner), "/sandboxes/"+box.ID
 	v.post(base+"/grant", "agent", box.AgentName, "expires", "soon").is(http.StatusUnprocessableEntity, "not a length of time")
-	v.post(base+"/grant", "agent", box.AgentName, "expires", "7d").is(http.StatusSeeOther)
-	v.get(base+"/agents").is(http.StatusOK, "read only", "Until <time")
+	v.post(base+"/grant", "agent", box.AgentName, "action", "invoke", "expires", "7d").is(http.StatusSeeOther)
+	v.get(base+"/agents").is(http.StatusOK, `"tag">invoke<`, "Until <time")
 	box.Refused(t, teststack.Withdraw(1000), sandbox.CodeActionNotGranted)
 
 	key := v.post("/agents/" + box.AgentName + "/key").is(http.StatusOK).all(`id="agent-key">([^<]*)`)[0]

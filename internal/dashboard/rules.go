@@ -121,8 +121,23 @@ func (v *visit) draft(form *rulesForm) (review reviewPage, err error) {
 	if review.RulesDraft, err = v.box.DraftRules(v.ctx(), file); err != nil {
 		return review, err
 	}
-	review.Rules, err = parseDocument(review.Document)
+	if review.Rules, err = parseDocument(review.Document); err == nil && review.Revision == 1 {
+		review.Warnings = append(review.Warnings, firstWarnings(review.Rules)...)
+	}
 	return review, err
+}
+
+// firstWarnings names what a first revision leaves open. The API's warnings compare, and here have nothing to compare with.
+func firstWarnings(rules *sandbox.Rules) (warnings []string) {
+	for _, program := range rules.Programs {
+		if program.Enabled && program.SpendLimit == nil && rules.Limits.Window == nil {
+			warnings = append(warnings, program.Name+" has no spend limit, and neither has the sandbox's outflow.")
+		}
+	}
+	for _, address := range rules.TransferAllowlist {
+		warnings = append(warnings, "An agent can send funds to "+address+", from where you cannot take them back.")
+	}
+	return warnings
 }
 
 // reviewedMessage undoes what a browser does to the line ends of a form.

@@ -55,7 +55,8 @@ func newRulesForm(base *sandbox.Rules, catalogue []sandbox.CatalogueEntry) *rule
 	for _, rule := range base.Programs {
 		program := programForm{Base: &rule, Enabled: rule.Enabled, Picked: rule.Instructions, Spend: lamportForm(rule.ProgramID+".spend", rule.SpendLimit)}
 		if i := slices.IndexFunc(unlisted, func(entry sandbox.CatalogueEntry) bool { return entry.ProgramID == rule.ProgramID }); i >= 0 {
-			program.CatalogueEntry, unlisted = unlisted[i], slices.Delete(unlisted, i, i+1)
+			program.CatalogueEntry = unlisted[i]
+			unlisted = slices.Delete(unlisted, i, i+1)
 		} else {
 			program.CatalogueEntry, program.Gone = sandbox.CatalogueEntry{ProgramID: rule.ProgramID, Name: rule.Name, Instructions: rule.Instructions}, true
 		}
@@ -105,6 +106,15 @@ func (f *rulesForm) Base() (string, error) {
 
 // BlankToken is the row that adds a token rule.
 func (f *rulesForm) BlankToken() tokenForm { return newTokenForm(sandbox.TokenRule{}) }
+
+// DefaultMaxFee and DefaultPriorityFees say what an empty control stands for.
+func (f *rulesForm) DefaultMaxFee() string {
+	return solText(new(sandbox.DefaultMaxNetworkFeeLamports)) + " by default"
+}
+
+func (f *rulesForm) DefaultPriorityFees() string {
+	return solText(new(sandbox.DefaultPriorityFeeLamports)) + " per " + wording.Span(sandbox.DefaultPriorityFeeSeconds) + " by default"
+}
 
 // fill sets every control to what the browser sent.
 func (f *rulesForm) fill(values url.Values) {

@@ -3,7 +3,6 @@ package dashboard
 import (
 	"encoding/json"
 	"html"
-	"math"
 	"net/http/httptest"
 	"net/url"
 	"regexp"
@@ -126,13 +125,4 @@ func TestRulesForm_BadInput_NamesTheControl(t *testing.T) {
 		_, err = form.rules()
 		require.ErrorContains(t, err, want)
 	}
-}
-
-func TestRoundUp_AnyBalance_FitsTheChartClosely(t *testing.T) {
-	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
-		amount := sandbox.Amount(rapid.Uint64Range(10, math.MaxUint64/chartBands+1).Draw(t, "amount"))
-		require.GreaterOrEqual(t, roundUp(amount), amount)
-		require.LessOrEqual(t, roundUp(amount), amount+amount/2)
-	})
 }

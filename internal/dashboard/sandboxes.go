@@ -11,7 +11,7 @@ type sandboxesPage struct {
 	Items    []sandbox.Summary
 	Pager    pager
 	Filtered bool
-	// Totals is nil if the chain could not be read.
+	// Totals reads every balance, so only the first page of the whole list has it.
 	Totals *sandbox.FleetHoldings
 	// AnyActive and AnyPaused are about all the owner's sandboxes, whatever the filter.
 	AnyActive, AnyPaused bool
@@ -28,8 +28,10 @@ func (v *visit) showSandboxes() error {
 		page.Items, page.Pager = found.Items, v.pagerAt("/", found.NextCursor)
 	}
 	page.AnyActive, page.AnyPaused = v.mayHave(sandbox.StateActive), v.mayHave(sandbox.StatePaused)
-	// The list, and above all its pause buttons, must work without the totals.
-	page.Totals, _ = v.owner.Holdings(v.ctx())
+	if !page.Filtered && query.Cursor == "" {
+		// The list, and above all its pause buttons, must work without the totals.
+		page.Totals, _ = v.owner.Holdings(v.ctx())
+	}
 	return v.render("sandboxes", page)
 }
 

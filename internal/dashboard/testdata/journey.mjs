@@ -118,7 +118,7 @@ async function watch() {
   await outside("trade");
   await see(/^-0\.\d+ SOL$/, ".record.landed");
   await outside("overspend");
-  await see("window-cap", ".record.rejected");
+  await see(/window-cap.*is 1\.000000001 SOL in 1 day; 0\.\d+ SOL are left, and the action may take 2\.\d+ SOL/, ".record.rejected");
   assert.ok(await page.evaluate(() => window.notReloaded));
 
   await page.locator(".record.landed a").click();

@@ -1,0 +1,51 @@
+package dashboard
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"paddock/sandbox"
+)
+
+func TestInSOL_Refusal_ChangesLamportsAndNothingElse(t *testing.T) {
+	t.Parallel()
+	const tokens = "The limit on spending 4uQe is 500 raw units in 1 day; 1 are left, and the action may take 20."
+	for message, want := range map[string]string{
+		"The limit on all outflow is 8000000000 lamports in 1 day; 1 are left, and the action may take 2525000000.": "The limit on all outflow is 8 SOL in 1 day; 0.000000001 SOL are left, and the action may take 2.525 SOL.",
+		"The network fee is 2000000 lamports, and the rules allow 1000000 for one action.":                          "The network fee is 0.002 SOL, and the rules allow 0.001 SOL for one action.",
+		"99999999999999999999 lamports": "99999999999999999999 lamports",
+		tokens:                          tokens,
+	} {
+		require.Equal(t, want, inSOL(message))
+	}
+}
+
+func TestFigures_LargeAndSmall_KeepEveryDigit(t *testing.T) {
+	t.Parallel()
+	for number, want := range map[string]string{"0": "0", "-123": "-123", "+123456.1234": "+123,456.1234", "1234567": "1,234,567", "0.000001": "0.000001"} {
+		require.Equal(t, want, grouped(number))
+	}
+	require.Equal(t, figure{"18,446,744,073.709", "551615"}, splitFigure(math.MaxUint64))
+	require.Equal(t, figure{"1,000", ""}, splitFigure(1e12))
+}
+
+func TestDrawChart_Balances_AreStepsFromZero(t *testing.T) {
+	t.Parallel()
+	start := time.Now()
+	drawn := drawChart([]sandbox.BalancePoint{{At: start, Sol: 3e9}, {At: start.Add(time.Hour), Sol: 1e9}, {At: start.Add(4 * time.Hour), Sol: 1e9}})
+	require.Equal(t, []string{"4", "3", "2", "1", "0"}, drawn.Ticks)
+	require.Equal(t, "M0 50.0H250.0V150.0H1000.0V150.0", drawn.Line)
+}
+
+func TestRoundUp_AnyBalance_FitsTheChartClosely(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		amount := sandbox.Amount(rapid.Uint64Range(10, math.MaxUint64/chartBands+1).Draw(t, "amount"))
+		require.GreaterOrEqual(t, roundUp(amount), amount)
+		require.LessOrEqual(t, roundUp(amount), amount+amount/2)
+	})
+}
