@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"math"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -31,6 +32,18 @@ func TestFigures_LargeAndSmall_KeepEveryDigit(t *testing.T) {
 	}
 	require.Equal(t, figure{"18,446,744,073.709", "551615"}, splitFigure(math.MaxUint64))
 	require.Equal(t, figure{"1,000", ""}, splitFigure(1e12))
+}
+
+func TestHoldingsPage_PositionAndStaleRead_AreShownAsText(t *testing.T) {
+	t.Parallel()
+	recorder := httptest.NewRecorder()
+	v := &visit{dashboard: &dashboard{}, w: recorder, r: httptest.NewRequest("GET", "/", nil), Sandbox: &sandbox.Detail{}}
+	require.NoError(t, v.render("holdings", holdingsPage{Holdings: &sandbox.Holdings{Stale: true, Positions: []sandbox.Position{{
+		Label: "obligation", Account: testAddress(1), Decoded: map[string]any{"name": "<b>", "deposits": []any{map[string]any{"<i>": "5"}}},
+	}}}}))
+	for _, text := range []string{"may be out of date", "<summary>obligation", "<dd>&lt;b&gt;</dd>", "&#34;&lt;i&gt;&#34;: &#34;5&#34;"} {
+		require.Contains(t, recorder.Body.String(), text)
+	}
 }
 
 func TestDrawChart_Balances_AreStepsFromZero(t *testing.T) {

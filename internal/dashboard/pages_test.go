@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/require"
 
+	"paddock/internal/dashboard"
 	"paddock/internal/localnet"
 	"paddock/internal/testenv"
 	"paddock/internal/teststack"
@@ -76,7 +78,7 @@ func TestDashboard_Withdraw_IsExactAndRunsOnceForAForm(t *testing.T) {
 
 	for amount, complaint := range map[string]string{
 		"1,5": "no comma", "-1": "in digits", "1e9": "in digits", "": "in digits", "0": "more than zero",
-		"0.0000000001": "9 decimal places", "18446744074": "more SOL than there can be", "4": "SOL",
+		"0.0000000001": "9 decimal places", "18446744074": "more SOL than there can be", "4": `or write "all"`,
 	} {
 		page := review("SOL", amount).is(http.StatusUnprocessableEntity, complaint)
 		require.Equal(t, amount, page.input("amount"))
@@ -96,6 +98,30 @@ func TestDashboard_Withdraw_IsExactAndRunsOnceForAForm(t *testing.T) {
 	}
 	require.EqualValues(t, teststack.SOL+1_005_000_000, s.Chain.Balance(box.Owner.Address))
 	require.EqualValues(t, 1_000_001, s.Chain.TokenBalance(box.Owner.Address, mint))
+}
+
+func TestDashboard_Withdraw_KeepsItsKeyWhenTheAnswerIsLost(t *testing.T) {
+	t.Parallel()
+	s := stack(t)
+	box := s.NewSandbox(t, "", teststack.SOL)
+	losing, err := dashboard.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			s.Handler.ServeHTTP(httptest.NewRecorder(), r)
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		s.Handler.ServeHTTP(w, r)
+	}), dashboard.Config{})
+	require.NoError(t, err)
+	v, path := visitAs(t, box.Owner), "/sandboxes/"+box.ID+"/withdraw"
+
+	v.handler = losing
+	again := v.post(path, "key", "first", "asset", "SOL", "units", "1000").is(http.StatusServiceUnavailable, "not known whether")
+	v.handler = s.Handler
+	v.post(path, again.inputs("key", "asset", "units")...).is(http.StatusSeeOther)
+	history, err := box.HistoryPage(t.Context(), sandbox.HistoryQuery{})
+	require.NoError(t, err)
+	require.Len(t, history.Items, 1)
 }
 
 func TestDashboard_Rules_WarnsOfWhatItStrandsAndKeepsPastRevisions(t *testing.T) {

@@ -56,6 +56,7 @@ func (v *visit) confirmWithdraw() error {
 	}
 	page.Preview, err = v.box.Preview(v.ctx(), action)
 	if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused && !refusal.Retryable {
+		refusal.Hint = strings.Replace(refusal.Hint, "set lamports to", "write", 1)
 		return v.again(err, (*visit).showWithdraw)
 	}
 	return v.render("withdraw_confirm", page)
@@ -119,7 +120,9 @@ func (v *visit) withdraw() error {
 		if refusal.ActionID != "" {
 			return v.done(v.Base()+"/actions/"+refusal.ActionID, "")
 		}
-		return v.again(err, (*visit).showWithdraw)
+		if !refusal.Retryable {
+			return v.again(err, (*visit).showWithdraw)
+		}
 	}
 	// The form keeps its key: under a new one, the withdrawal could run twice.
 	v.Problem = &problem{

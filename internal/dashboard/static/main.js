@@ -30,7 +30,7 @@ document.addEventListener("click", (event) => {
 // A second click would drop the answer to the first, which may hold a key that is shown once.
 const sending = new Set();
 document.addEventListener("submit", (event) => {
-  if (!(event.target instanceof HTMLFormElement) || !("once" in event.target.dataset)) return;
+  if (!(event.target instanceof HTMLFormElement) || !("single" in event.target.dataset)) return;
   if (sending.has(event.target)) event.preventDefault();
   sending.add(event.target);
 });

@@ -139,8 +139,12 @@ async function watch() {
 }
 
 async function pauseAndRevoke() {
-  await press(`Pause ${NAME}`);
-  await see("Agents can do nothing here until you resume.");
+  await follow("Sandboxes");
+  await press("Pause all");
+  await press("Yes, pause all");
+  await see("paused", "table");
+  await follow(NAME);
+  await see("Agents cannot act here until you resume.");
   await outside("refused", "sandbox-paused");
   await press(`Resume ${NAME}`);
   await see("Resumed");
