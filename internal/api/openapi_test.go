@@ -107,13 +107,18 @@ func (s *spec) find(request *http.Request) *operation {
 
 func (s *spec) RoundTrip(request *http.Request) (*http.Response, error) {
 	op := s.find(request)
+	var sent []byte
+	if request.ContentLength > 0 {
+		sent = must(io.ReadAll(request.Body))(s.t)
+		request = request.Clone(request.Context())
+		request.Body = io.NopCloser(bytes.NewReader(sent))
+	}
 	response := must(http.DefaultTransport.RoundTrip(request))(s.t)
 	described, ok := op.Responses[strconv.Itoa(response.StatusCode)]
 	require.True(s.t, ok, "%s does not describe status %d", op.OperationID, response.StatusCode)
 	if described.Ref != "" {
 		described = s.Components.Responses[strings.TrimPrefix(described.Ref, "#/components/responses/")]
 	} else if op.succeeded = true; request.ContentLength > 0 {
-		sent := must(io.ReadAll(must(request.GetBody())(s.t)))(s.t)
 		assert.NoError(s.t, s.validate(op.RequestBody.Content["application/json"].Schema, sent), "%s: %s", op.OperationID, sent)
 	}
 	if response.StatusCode == http.StatusNoContent {
