@@ -15,12 +15,12 @@ func permit(access store.Access, terms store.Terms, action *sandbox.Action) *san
 		return permitOwner(terms, action)
 	}
 	switch {
-	case len(terms.Granted) == 0:
+	case terms.Granted == nil:
 		return sandbox.Refuse(sandbox.CodeGrantMissing, "This agent has no grant on the sandbox now.").
 			WithHint("A grant can be revoked or expire. Ask the owner for a new one.")
 	case !slices.Contains(terms.Granted, action.Grant()):
 		return sandbox.Refuse(sandbox.CodeActionNotGranted, "This agent's grant does not include %s.", action.Grant()).
-			WithHint("The grant covers %s. Ask the owner to add %s.", strings.Join(terms.Granted, " and "), action.Grant())
+			WithHint("The grant covers %s. Ask the owner to add %s.", strings.Join(append([]string{"reading"}, terms.Granted...), " and "), action.Grant())
 	case action.Args.Mint != "" || action.Args.TokenAccount != "":
 		return sandbox.Refuse(sandbox.CodeActionNotGranted, "Only the owner can withdraw a token.").
 			WithHint("Sell the token and withdraw the SOL, or transfer it to the owner with invoke.")

@@ -25,6 +25,7 @@ func TestAttempt_Recheck_SignsNothingOnceItsTermsChange(t *testing.T) {
 		"paused":          {func(_ *attempt, l *store.Locked) { l.Paused = true }, sandbox.CodePaused},
 		"revoked":         {func(_ *attempt, l *store.Locked) { l.Granted = nil }, sandbox.CodeGrantMissing},
 		"grant narrowed":  {func(_ *attempt, l *store.Locked) { l.Granted = []string{"withdraw"} }, sandbox.CodeActionNotGranted},
+		"read only":       {func(_ *attempt, l *store.Locked) { l.Granted = []string{} }, sandbox.CodeActionNotGranted},
 		"key rotated":     {func(_ *attempt, l *store.Locked) { l.KeyReplaced = true }, sandbox.CodeGrantMissing},
 		"past deadline":   {func(_ *attempt, l *store.Locked) { l.TimeLeft = 0 }, sandbox.CodeActionStale},
 		"new rules":       {func(_ *attempt, l *store.Locked) { l.RulesRevision++ }, ""},

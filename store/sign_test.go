@@ -86,12 +86,15 @@ func TestStore_Sign_SeesARotatedKeyAndAnExpiredGrant(t *testing.T) {
 	require.False(t, p.locked(0).KeyReplaced)
 	require.Equal(t, []string{"invoke"}, p.locked(0).Granted)
 
+	p.exec(`UPDATE grants SET actions = '{}'`)
+	require.Equal(t, []string{}, p.locked(0).Granted)
+
 	p.exec(`UPDATE agents SET key_hash = 'new'`)
 	p.exec(`UPDATE grants SET expires_at = now()`)
 	locked := p.locked(0)
 	require.True(t, locked.KeyReplaced)
 	require.True(t, locked.EverGranted)
-	require.Empty(t, locked.Granted)
+	require.Nil(t, locked.Granted)
 }
 
 func TestStore_ClaimResends_HoldsBackPausedLateAndLanded(t *testing.T) {

@@ -30,7 +30,7 @@ type Terms struct {
 	RulesRevision int
 	// RulesStamp changes whenever the revision's row is written, so a cache notices an edit.
 	RulesStamp uint32
-	// EverGranted holds for a revoked or expired grant too. Granted is empty for those.
+	// EverGranted holds for a revoked or expired grant too. Granted is nil for those, and empty for one that only reads.
 	EverGranted bool
 	Granted     []string
 	// LastLandedSlot is the oldest state of the chain that shows all the sandbox's recorded landings.
