@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -36,6 +37,8 @@ func Command() *cobra.Command {
 			return nil
 		},
 		RunE: func(command *cobra.Command, _ []string) error {
+			// The chain and the agents share this process. Its collector should not be what is measured.
+			debug.SetGCPercent(400)
 			config.Log = command.ErrOrStderr()
 			report, err := Run(command.Context(), config)
 			if err != nil {
