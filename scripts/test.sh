@@ -16,6 +16,7 @@ wait $compiling || status=1
 scripts/lint.sh || status=1
 
 # Go's test cache cannot see the servers and binaries that tests run, hence -count=1.
+export RAPID_SEED=${RAPID_SEED:-1} # property tests repeat, unless asked for another run
 echo "==> go test -race ./..."
 go test -race -count=1 -vet=off -timeout 15m ./... || status=1
 
