@@ -19,8 +19,8 @@ import (
 	"paddock/store"
 )
 
-// testdata/schema-5.sql is a dump of a local stack's database after a buy, a refusal and a withdrawal. Neither it nor
-// the values here may change: they stand for what users have stored. A later schema gets a dump of its own.
+// testdata/schema-5.sql is a dump of a local stack's database after a deposit, a buy, a refusal and a withdrawal.
+// Neither it nor the values here may change: they stand for what users have stored.
 func TestStored_Schema5_OpensWhole(t *testing.T) {
 	t.Parallel()
 	const (
@@ -63,7 +63,8 @@ func TestStored_Schema5_OpensWhole(t *testing.T) {
 
 	records, _, err := db.History(ctx, store.HistoryQuery{HistoryScope: store.HistoryScope{SandboxID: id}, Limit: 10, IncludeRaw: true})
 	require.NoError(t, err)
-	require.Len(t, records, 3)
+	require.Len(t, records, 4)
+	require.Equal(t, []string{sandbox.ActionExternal, "100000000000"}, []string{records[3].Action, records[3].SolDelta.String()})
 	require.Equal(t, "-500005000", records[0].SolDelta.String())
 	require.Equal(t, sandbox.CodeDestinationNotAllowed, records[1].Code)
 	require.Equal(t, "TradeEvent", records[2].Events[0].Name)
