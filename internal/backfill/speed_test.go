@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"paddock/internal/dev/process"
 	"paddock/internal/localnet"
 	"paddock/internal/teststack"
 )
@@ -63,7 +64,7 @@ func BenchmarkImport(b *testing.B) {
 	}
 }
 
-// BenchmarkImportMemory reports the command's peak memory at two sizes. Linux gives it in kilobytes.
+// BenchmarkImportMemory reports the command's peak memory at two sizes.
 func BenchmarkImportMemory(b *testing.B) {
 	r, made := newRig(b, teststack.Start(b, teststack.Options{}), teststack.BaselineRules), 1
 	for b.Loop() {
@@ -73,10 +74,27 @@ func BenchmarkImportMemory(b *testing.B) {
 			r.forgetAll()
 			command := exec.CommandContext(b.Context(), filepath.Join(teststack.Binaries(b), "indexer"), "backfill", "--import", "--rps", "0")
 			command.Env = append(os.Environ(), "A4_DATABASE_URL="+r.stack.DatabaseURL, "A4_REDIS_URL="+r.stack.RedisServer.URL(), "A4_RPC_URL="+r.endpoint.URL())
-			output, err := command.Output()
+			var output strings.Builder
+			command.Stdout = &output
+			b.ReportMetric(runForPeakMB(b, command), fmt.Sprintf("MB-at-%d", records))
+			require.Contains(b, output.String(), fmt.Sprintf("import: %d changed", records))
+		}
+	}
+}
+
+// runForPeakMB samples the running command: the peak that Linux reports at its exit starts from its parent's.
+func runForPeakMB(b *testing.B, command *exec.Cmd) (peak float64) {
+	b.Helper()
+	require.NoError(b, command.Start())
+	exited := make(chan error, 1)
+	go func() { exited <- command.Wait() }()
+	for {
+		select {
+		case err := <-exited:
 			require.NoError(b, err)
-			require.Contains(b, string(output), fmt.Sprintf("import: %d changed", records))
-			b.ReportMetric(float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, fmt.Sprintf("MB-at-%d", records))
+			return peak
+		case <-time.After(10 * time.Millisecond):
+			peak = max(peak, process.PeakMemoryMB(command.Process.Pid))
 		}
 	}
 }

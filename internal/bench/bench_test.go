@@ -49,8 +49,8 @@ func BenchmarkWorkers(b *testing.B) {
 	url, _ := testenv.RedisCluster(b)
 	rate := func(workers int) float64 {
 		report, err := Run(b.Context(), Config{
-			Sandboxes: 200, Actions: 800 * workers, Mix: mixTransfer, RPCLatency: 50 * time.Millisecond, InFlight: 1000,
-			Workers: workers, Concurrency: 12, Queues: 12, SkipDirect: true, BinDir: teststack.Binaries(b), RedisURL: url,
+			Sandboxes: 200, Actions: 400 * workers, Mix: mixTransfer, RPCLatency: 100 * time.Millisecond, InFlight: 1000,
+			Workers: workers, Concurrency: 8, Queues: 12, SkipDirect: true, BinDir: teststack.Binaries(b), RedisURL: url,
 		})
 		require.NoError(b, err)
 		return report.ActionsPerSecond

@@ -12,6 +12,8 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"paddock/internal/dev/process"
 )
 
 // The local chain's JSON-RPC server runs in the same process as the agents that make the load.
@@ -65,7 +67,7 @@ func (r *run) sample(ctx context.Context) (*sample, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the metrics of %s: %w", service.Name(), err)
 		}
-		s.cpu[service.Name()], s.peakMB[service.Name()] = cpuTime(service.Pid(), false), peakMemoryMB(service.Pid())
+		s.cpu[service.Name()], s.peakMB[service.Name()] = cpuTime(service.Pid(), false), process.PeakMemoryMB(service.Pid())
 	}
 	s.cpu["postgres"] = cpuTime(r.stack.Postgres.Pid(), true)
 	if r.stack.Redis != nil {
