@@ -27,7 +27,7 @@ func (s *Store) CompactUsage(ctx context.Context) error {
 			err := s.pool.QueryRow(ctx, `
 				WITH moved AS (
 					DELETE FROM usage_buckets WHERE ctid = ANY(ARRAY(
-						SELECT ctid FROM usage_buckets WHERE span_seconds = $1 AND ends_at < now() - $3::interval
+						SELECT ctid FROM usage_buckets WHERE meter <> '' AND span_seconds = $1 AND ends_at < now() - $3::interval
 						LIMIT $4 FOR UPDATE SKIP LOCKED))
 					RETURNING sandbox_id, meter, to_timestamp(ceil(extract(epoch FROM ends_at) / $2::integer) * $2::integer) ends_at, amount
 				), merged AS (
@@ -41,7 +41,7 @@ func (s *Store) CompactUsage(ctx context.Context) error {
 			}
 		}
 	}
-	_, err := s.pool.Exec(ctx, `DELETE FROM usage_buckets WHERE span_seconds = 3600 AND ends_at < now() - $1::interval`,
+	_, err := s.pool.Exec(ctx, `DELETE FROM usage_buckets WHERE meter <> '' AND span_seconds = 3600 AND ends_at < now() - $1::interval`,
 		sandbox.MaxWindowSeconds*time.Second)
 	if err != nil {
 		return fmt.Errorf("drop old usage buckets: %w", err)

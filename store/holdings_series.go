@@ -11,19 +11,21 @@ import (
 	"paddock/sandbox"
 )
 
+const balancePointsSQL = `
+	WITH changes AS (SELECT at FROM balance_points WHERE sandbox_id = $1 AND at > $2),
+	extent AS (SELECT min(at) AS first, extract(epoch FROM max(at) - min(at)) + 0.000001 AS seconds, count(*) AS points FROM changes),
+	kept AS (
+		SELECT max(at) AS at FROM changes, extent
+		GROUP BY CASE WHEN points <= $3::int THEN extract(epoch FROM at) ELSE floor(extract(epoch FROM at - first) * $3::int / seconds) END
+		UNION SELECT max(at) FROM balance_points WHERE sandbox_id = $1 AND at <= $2
+	)
+	SELECT greatest(at, $2), slot, sol, tokens FROM balance_points
+	WHERE sandbox_id = $1 AND at = ANY(ARRAY(SELECT at FROM kept)) ORDER BY at`
+
 // BalancePoints gives a sandbox's balances, oldest first: those in force at since, then the last change in each of up
 // to spans equal spans of time.
 func (s *Store) BalancePoints(ctx context.Context, id uuid.UUID, since time.Time, spans int) ([]sandbox.BalancePoint, error) {
-	rows, _ := s.pool.Query(ctx, `
-		WITH changes AS (SELECT at FROM balance_points WHERE sandbox_id = $1 AND at > $2),
-		extent AS (SELECT min(at) AS first, extract(epoch FROM max(at) - min(at)) + 0.000001 AS seconds, count(*) AS points FROM changes),
-		kept AS (
-			SELECT max(at) AS at FROM changes, extent
-			GROUP BY CASE WHEN points <= $3::int THEN extract(epoch FROM at) ELSE floor(extract(epoch FROM at - first) * $3::int / seconds) END
-			UNION SELECT max(at) FROM balance_points WHERE sandbox_id = $1 AND at <= $2
-		)
-		SELECT greatest(at, $2), slot, sol, tokens FROM balance_points
-		WHERE sandbox_id = $1 AND at = ANY(ARRAY(SELECT at FROM kept)) ORDER BY at`, id, since, spans)
+	rows, _ := s.pool.Query(ctx, balancePointsSQL, id, since, spans)
 	points, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (sandbox.BalancePoint, error) {
 		var point sandbox.BalancePoint
 		err := row.Scan(&point.At, &point.Slot, (*uint64)(&point.Sol), &point.Tokens)
@@ -42,7 +44,7 @@ func (s *Store) DropBalancePoints(ctx context.Context, age time.Duration, limit 
 	done, err := s.pool.Exec(ctx, `
 		DELETE FROM balance_points WHERE ctid = ANY(ARRAY(
 			SELECT ctid FROM balance_points old
-			WHERE at < now() - $1::interval AND EXISTS (
+			WHERE slot >= 0 AND at < now() - $1::interval AND EXISTS (
 				SELECT FROM balance_points WHERE sandbox_id = old.sandbox_id AND at > old.at AND at < now() - $1::interval OFFSET 0)
 			LIMIT $2 FOR UPDATE SKIP LOCKED))`, age, limit)
 	if err != nil {

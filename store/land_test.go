@@ -85,6 +85,10 @@ func TestStore_CompactUsage_KeepsSumsAndRoundsAgainstTheAgent(t *testing.T) {
 	require.NoError(t, p.pool.QueryRow(t.Context(), `SELECT count(*), sum(amount) FROM usage_buckets`).Scan(&buckets, &total))
 	require.Equal(t, 9000, total)
 	require.Less(t, buckets, 1600)
+
+	week, err := p.Usage(t.Context(), p.SandboxID, []sandbox.Window{{Meter: sandbox.MeterOutflow, Seconds: 7 * 86400}}, nil)
+	require.NoError(t, err)
+	require.EqualValues(t, 9000, week.Settled[sandbox.MeterOutflow], "seconds, minutes and hours all count")
 }
 
 // Whatever order landings, forks, expiries and repeats come in, each action counts once: as reserved or as settled.

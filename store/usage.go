@@ -150,6 +150,14 @@ func (all ledgers) queueReservations(batch *pgx.Batch, oldestTrial map[uuid.UUID
 	})
 }
 
+// Naming every span that the table allows gives one range of its key for each.
+const windowSumsSQL = `
+	SELECT id, meter, seconds, (
+		SELECT least(greatest(coalesce(sum(amount), 0), 0), 18446744073709551615) FROM usage_buckets b
+		WHERE b.sandbox_id = wanted.id AND b.meter = wanted.meter AND b.span_seconds IN (1, 60, 3600)
+			AND b.ends_at > now() - wanted.seconds * interval '1 second')
+	FROM unnest($1::uuid[], $2::text[], $3::bigint[]) wanted (id, meter, seconds)`
+
 func (all ledgers) queueWindows(batch *pgx.Batch, queries []UsageQuery) {
 	var (
 		ids     []uuid.UUID
@@ -167,11 +175,7 @@ func (all ledgers) queueWindows(batch *pgx.Batch, queries []UsageQuery) {
 	if len(ids) == 0 {
 		return
 	}
-	batch.Queue(`
-		SELECT id, meter, seconds, (
-			SELECT least(greatest(coalesce(sum(amount), 0), 0), 18446744073709551615) FROM usage_buckets b
-			WHERE b.sandbox_id = wanted.id AND b.meter = wanted.meter AND b.ends_at > now() - wanted.seconds * interval '1 second')
-		FROM unnest($1::uuid[], $2::text[], $3::bigint[]) wanted (id, meter, seconds)`, ids, meters, seconds,
+	batch.Queue(windowSumsSQL, ids, meters, seconds,
 	).Query(func(rows pgx.Rows) error {
 		var (
 			id     uuid.UUID

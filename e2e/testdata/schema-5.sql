@@ -279,7 +279,8 @@ CREATE TABLE public.usage_buckets (
     meter text NOT NULL COLLATE pg_catalog."C",
     ends_at timestamp with time zone NOT NULL,
     span_seconds integer NOT NULL,
-    amount numeric NOT NULL
+    amount numeric NOT NULL,
+    CONSTRAINT usage_buckets_span_seconds_check CHECK ((span_seconds = ANY (ARRAY[1, 60, 3600])))
 );
 
 CREATE TABLE public.watched_addresses (
@@ -460,7 +461,7 @@ ALTER TABLE ONLY public.sign_in_challenges
     ADD CONSTRAINT sign_in_challenges_pkey PRIMARY KEY (nonce);
 
 ALTER TABLE ONLY public.usage_buckets
-    ADD CONSTRAINT usage_buckets_pkey PRIMARY KEY (sandbox_id, meter, ends_at, span_seconds);
+    ADD CONSTRAINT usage_buckets_pkey PRIMARY KEY (sandbox_id, meter, span_seconds, ends_at);
 
 ALTER TABLE ONLY public.watched_addresses
     ADD CONSTRAINT watched_addresses_pkey PRIMARY KEY (address);
@@ -483,7 +484,7 @@ CREATE UNIQUE INDEX actions_by_signature ON public.actions USING btree (signatur
 
 CREATE INDEX actions_due ON public.actions USING btree (next_attempt_at) WHERE (next_attempt_at IS NOT NULL);
 
-CREATE INDEX balance_points_by_age ON public.balance_points USING btree (at);
+CREATE INDEX balance_points_by_age ON public.balance_points USING btree (at) WHERE (slot >= 0);
 
 CREATE INDEX grants_by_sandbox ON public.grants USING btree (sandbox_id);
 
@@ -499,7 +500,7 @@ CREATE INDEX sandboxes_provisioning ON public.sandboxes USING btree (id) WHERE (
 
 CREATE INDEX sign_in_challenges_by_age ON public.sign_in_challenges USING btree (expires_at);
 
-CREATE INDEX usage_buckets_by_age ON public.usage_buckets USING btree (span_seconds, ends_at);
+CREATE INDEX usage_buckets_by_age ON public.usage_buckets USING btree (span_seconds, ends_at) WHERE (meter <> ''::text);
 
 CREATE INDEX watched_addresses_by_sandbox ON public.watched_addresses USING btree (sandbox_id);
 

@@ -112,11 +112,13 @@ CREATE TABLE usage_buckets (
     sandbox_id   uuid NOT NULL,
     meter        text COLLATE "C" NOT NULL,
     ends_at      timestamptz NOT NULL,
-    span_seconds integer NOT NULL,
+    span_seconds integer NOT NULL CHECK (span_seconds IN (1, 60, 3600)),
     amount       numeric NOT NULL,
-    PRIMARY KEY (sandbox_id, meter, ends_at, span_seconds)
+    -- The span comes before the time, so that merging empties whole pages of the index and leaves no sparse ones.
+    PRIMARY KEY (sandbox_id, meter, span_seconds, ends_at)
 );
-CREATE INDEX usage_buckets_by_age ON usage_buckets (span_seconds, ends_at);
+-- The condition always holds. It keeps a limit check, which does not state it, off an index that spans all sandboxes.
+CREATE INDEX usage_buckets_by_age ON usage_buckets (span_seconds, ends_at) WHERE meter <> '';
 
 CREATE TABLE acquired_tokens (
     sandbox_id uuid NOT NULL,

@@ -30,4 +30,5 @@ CREATE TABLE balance_points (
     tokens     jsonb NOT NULL,
     PRIMARY KEY (sandbox_id, at)
 );
-CREATE INDEX balance_points_by_age ON balance_points (at);
+-- The condition always holds. It keeps one sandbox's chart, which does not state it, off an index that spans them all.
+CREATE INDEX balance_points_by_age ON balance_points (at) WHERE slot >= 0;
