@@ -175,8 +175,7 @@ func (all ledgers) queueWindows(batch *pgx.Batch, queries []UsageQuery) {
 	if len(ids) == 0 {
 		return
 	}
-	batch.Queue(windowSumsSQL, ids, meters, seconds,
-	).Query(func(rows pgx.Rows) error {
+	batch.Queue(windowSumsSQL, ids, meters, seconds).Query(func(rows pgx.Rows) error {
 		var (
 			id     uuid.UUID
 			window sandbox.Window
