@@ -13,12 +13,13 @@ import (
 
 	"paddock/internal/localnet"
 	"paddock/internal/localnet/localnettest"
+	"paddock/internal/testenv"
 )
 
 // runScript runs a script that drives the chain with someone else's client, and returns what it prints.
 func runScript(t *testing.T, needs string, arguments ...string) string {
-	if _, err := os.Stat("../../node_modules/" + needs); err != nil && os.Getenv("CI") == "" {
-		t.Skipf("%s is not installed: run npm ci", needs)
+	if _, err := os.Stat("../../node_modules/" + needs); err != nil {
+		testenv.Missing(t, needs+" is not installed")
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patient)
 	defer cancel()

@@ -10,6 +10,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/internal/localnet"
+	"paddock/internal/testenv"
 )
 
 // SlotTime is the default time between a test chain's blocks. A blockhash lives 150 times as long.
@@ -38,8 +39,8 @@ func Start(tb testing.TB, config localnet.Config) *localnet.Chain {
 // Check treats an error from localnet.Start as Start does, for a chain that a package's tests share.
 func Check(tb testing.TB, err error) {
 	tb.Helper()
-	if missing := errors.Is(err, localnet.ErrNoNode) || errors.Is(err, localnet.ErrNoCargo); missing && os.Getenv("CI") == "" {
-		tb.Skip(err)
+	if errors.Is(err, localnet.ErrNoNode) || errors.Is(err, localnet.ErrNoCargo) {
+		testenv.Missing(tb, err.Error())
 	}
 	if err != nil {
 		tb.Fatal(err)

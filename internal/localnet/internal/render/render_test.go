@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"paddock/internal/localnet/internal/wire"
+	"paddock/internal/testenv"
 )
 
 func TestJSON_Base58AndText_MatchOtherEncoders(t *testing.T) {
@@ -97,11 +97,9 @@ func ourFields(t *testing.T) map[solana.PublicKey]map[string][]string {
 
 func TestJSON_ParsedInstruction_NamesFieldsAsMainnetDoes(t *testing.T) {
 	t.Parallel()
-	files, err := filepath.Glob(filepath.Join(cmp.Or(os.Getenv("PADDOCK_CORPUS"), "../../../../../shared/corpus"), "transactions", "*.parsed.json"))
+	files, err := filepath.Glob(filepath.Join(testenv.Corpus(t), "transactions", "*.parsed.json"))
 	require.NoError(t, err)
-	if len(files) == 0 {
-		t.Skip("the mainnet corpus is absent")
-	}
+	require.NotEmpty(t, files)
 	ours, compared := ourFields(t), map[string]bool{}
 	for _, file := range files {
 		type group struct{ Instructions []shownInstruction }
