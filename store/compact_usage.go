@@ -21,6 +21,7 @@ var bucketTiers = []struct {
 const compactionRows = 5000
 
 // CompactUsage merges old usage buckets and drops those that no window can reach.
+// Its conditions on meter always hold; the index by age is used only when they are stated.
 func (s *Store) CompactUsage(ctx context.Context) error {
 	for _, tier := range bucketTiers {
 		for moved := compactionRows; moved == compactionRows; {

@@ -40,6 +40,7 @@ func (s *Store) BalancePoints(ctx context.Context, id uuid.UUID, since time.Time
 
 // DropBalancePoints deletes up to limit points older than age, and says how many.
 // It spares each sandbox's newest such point, which holds the balances in force when the kept time begins.
+// Its condition on slot always holds; the index by age is used only when it is stated.
 func (s *Store) DropBalancePoints(ctx context.Context, age time.Duration, limit int) (int, error) {
 	done, err := s.pool.Exec(ctx, `
 		DELETE FROM balance_points WHERE ctid = ANY(ARRAY(
