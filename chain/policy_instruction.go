@@ -30,6 +30,8 @@ type instructionFile struct {
 	Sells         string            `json:"sells"`
 	TopUps        []string          `json:"topUps"`
 	RefundedRent  []string          `json:"refundedRent"`
+	Opens         []string          `json:"opens"`
+	Reclaims      string            `json:"reclaims"`
 }
 
 type spendFile struct {
@@ -62,7 +64,7 @@ func (c *instructionCompiler) compile(entry instructionFile) *policy.Instruction
 		Selector: policy.Selector{Name: names.Camel(c.layout.Name), Discriminator: c.layout.Discriminator},
 		Protocol: c.refs(entry.Protocol), Beneficiaries: c.refs(entry.Beneficiaries),
 		Market: c.one(entry.Market), Buys: c.one(entry.Buys), Sells: c.one(entry.Sells),
-		TopUps: c.refs(entry.TopUps), RefundedRent: c.refs(entry.RefundedRent),
+		TopUps: c.refs(entry.TopUps), RefundedRent: c.refs(entry.RefundedRent), Opens: c.refs(entry.Opens), Reclaims: c.one(entry.Reclaims),
 	}
 	for _, account := range c.layout.Accounts {
 		compiled.Accounts = append(compiled.Accounts, account.Name)
@@ -82,6 +84,9 @@ func (c *instructionCompiler) compile(entry instructionFile) *policy.Instruction
 	if entry.Sells != "" && (len(entry.Spends) != 1 || entry.Spends[0].Mint != entry.Sells) {
 		c.fail("it sells %s, so spends must bound that mint alone", entry.Sells)
 	}
+	if entry.Reclaims != "" && (len(entry.Beneficiaries) == 0 || len(entry.Spends)+len(entry.Protocol) > 0) {
+		c.fail("it reclaims, so it needs beneficiaries, and can have no spends or protocol accounts")
+	}
 	return compiled
 }
 
@@ -98,6 +103,8 @@ func (c *instructionCompiler) inherit(entry instructionFile) instructionFile {
 	inheritList(&entry.Spends, base.Spends)
 	inheritList(&entry.TopUps, base.TopUps)
 	inheritList(&entry.RefundedRent, base.RefundedRent)
+	inheritList(&entry.Opens, base.Opens)
+	entry.Reclaims = cmp.Or(entry.Reclaims, base.Reclaims)
 	entry.Market, entry.Buys, entry.Sells = cmp.Or(entry.Market, base.Market), cmp.Or(entry.Buys, base.Buys), cmp.Or(entry.Sells, base.Sells)
 	if entry.Pins == nil {
 		entry.Pins = base.Pins

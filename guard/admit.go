@@ -16,6 +16,8 @@ type Admission struct {
 	Wait bool
 	// Charges is what to reserve, on every meter whether or not it has a limit.
 	Charges sandbox.Charges
+	// Warnings is for the record of an action that may be signed.
+	Warnings []string
 }
 
 // Needs lists the usage that [Guard.Admit] needs for a verdict: sums over windows, and how much the sandbox

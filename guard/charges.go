@@ -24,6 +24,7 @@ func (j *judgement) priorityFee() sandbox.Amount {
 // feeVerdict charges the fee alone.
 func (j *judgement) feeVerdict() Verdict {
 	v := Verdict{withdrawal: j.withdrawal, MaxOutflow: j.fee(), worst: sandbox.Charges{}, actual: sandbox.Charges{}}
+	v.Worst, v.cost = sandbox.Debits{sandbox.SOL: j.fee()}, sandbox.Debits{sandbox.SOL: j.fee()}
 	for _, charges := range [...]sandbox.Charges{v.worst, v.actual} {
 		add(charges, sandbox.MeterOutflow, j.fee())
 		add(charges, sandbox.MeterPriorityFees, j.priorityFee())
@@ -48,6 +49,10 @@ func (j *judgement) verdict() Verdict {
 		add(v.actual, sandbox.MeterOutflow, j.unexplainedLoss(ledger.SOL))
 	}
 	j.debit(&v)
+	for mint, amount := range v.worstTokens {
+		v.Worst[mint], v.cost[mint] = amount, v.Disposed[mint]
+	}
+	v.Worst[sandbox.SOL], v.cost[sandbox.SOL] = v.MaxOutflow, v.actual[sandbox.MeterOutflow]
 	return v
 }
 

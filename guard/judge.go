@@ -18,10 +18,18 @@ type Verdict struct {
 	Bought, Disposed map[string]sandbox.Amount
 	// MaxOutflow is the most SOL that the action's arguments let it cost, fee and rent included.
 	MaxOutflow sandbox.Amount
+	// Worst is the most that the action can cost the sandbox in any state, by mint and under [sandbox.SOL].
+	// Keep a trial's with its signature, for [Verdict.Overrun] of the landing.
+	Worst sandbox.Debits
+	// Kept is set for a withdrawal, which takes deposited units before bought ones. For each mint of Disposed it is
+	// how many bought units the sandbox can still have.
+	Kept map[string]sandbox.Amount
 	// RentLocked goes into accounts that stay open. RentUnrecoverable is the part that never comes back.
 	RentLocked, RentUnrecoverable sandbox.Amount
 
 	withdrawal, failed bool
+	// cost is what the trace took from the sandbox, keyed like Worst.
+	cost sandbox.Debits
 	// worst is what to reserve and actual what the trace spent. Token meters are left out: they depend on usage.
 	worst, actual sandbox.Charges
 	// worstTokens is the most that the arguments let the action spend of each mint.

@@ -67,7 +67,7 @@ func (w *Worker) signBatch(ctx context.Context, attempts []*attempt) ([]signed, 
 			Signature: signature, Bytes: outcomes[i].bytes,
 			SigningSlot: a.blockhash.Slot, LastValidHeight: a.blockhash.LastValidBlockHeight,
 			RulesRevision: a.terms.RulesRevision, Withdrawal: a.withdrawal(), Pipeline: guard.Pipeline, StartedAt: a.started,
-			Charges: charges, Debits: a.verdict.Debits,
+			Charges: charges, Debits: a.verdict.Debits, Worst: a.verdict.Worst,
 		}
 	})
 	if err != nil {

@@ -46,6 +46,8 @@ type Record struct {
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Violation is what the guard found wrong with the landing, though the trial had passed.
 	Violation *Refusal `json:"violation,omitempty"`
+	// Warnings says what the action leaves behind that its sender may not expect.
+	Warnings []string `json:"warnings,omitempty"`
 	// Request is what the agent sent, when that was JSON.
 	Request  json.RawMessage `json:"request,omitempty"`
 	Timeline *Timeline       `json:"timeline,omitempty"`
@@ -138,4 +140,6 @@ type Preview struct {
 	// RentUnrecoverableLamports is the part of that rent which never comes back.
 	RentUnrecoverableLamports Amount `json:"rentUnrecoverableLamports"`
 	ComputeUnits              uint64 `json:"computeUnits"`
+	// Warnings says what the action would leave behind that its sender may not expect.
+	Warnings []string `json:"warnings,omitempty"`
 }

@@ -46,6 +46,8 @@ type Usage struct {
 	InFlight Debits
 	// Acquired is, for each mint, how much the sandbox bought and still has.
 	Acquired map[string]Amount
+	// HoldsBought is set while the sandbox still has some of any mint that it bought.
+	HoldsBought bool
 }
 
 // LimitStatus says how much of one limit is left.

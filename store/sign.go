@@ -44,6 +44,9 @@ type Signing struct {
 	StartedAt     time.Time
 	Charges       sandbox.Charges
 	Debits        sandbox.Debits
+	// Worst is the most that the guard found the action able to cost. Its landing is held to that.
+	Worst    sandbox.Debits
+	Warnings []string
 }
 
 // Sign locks the candidates' sandboxes and calls decide, in order, for each that is still queued. The signings that

@@ -75,6 +75,12 @@ type Instruction struct {
 	TopUps []Ref
 	// RefundedRent lists protocol accounts whose rent returns when they close. Others' never does.
 	RefundedRent []Ref
+	// Opens lists protocol accounts that the call opens if they are missing, and that someone else can close.
+	// Their rent is reserved even when the trial finds them open, as is that of RefundedRent.
+	Opens []Ref
+	// Reclaims is the account from which the call returns the wallet's own rent or earnings, and does nothing else.
+	// An owner's withdrawal may make such a call, whatever the rules.
+	Reclaims *Ref
 }
 
 // Pin ties an account to a derived address.
