@@ -23,6 +23,14 @@ func jsonOrNull[T any](value *T) []byte {
 	return encoded
 }
 
+// jsonUnlessEmpty leaves a json column null for a value with no entries, which then takes no room.
+func jsonUnlessEmpty[T sandbox.Debits | []string](value T) []byte {
+	if len(value) == 0 {
+		return nil
+	}
+	return jsonOrNull(&value)
+}
+
 // storableText replaces what a text column cannot hold.
 func storableText(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")

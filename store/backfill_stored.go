@@ -100,7 +100,7 @@ func (s *Store) Rewrite(ctx context.Context, landings []Landing) error {
 				if first, stands := unread[landing.ID]; stands {
 					rows = append(rows, landingRow{Landing: landing})
 					if first {
-						books.settle(landing.SandboxID, &Reading{Bought: landing.Reading.Bought, Disposed: landing.Reading.Disposed}, nil)
+						books.settle(landing.SandboxID, &Reading{Bought: landing.Reading.Bought, Disposed: landing.Reading.Disposed, Kept: landing.Reading.Kept}, nil)
 					}
 				}
 			}

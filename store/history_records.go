@@ -20,7 +20,7 @@ func selectRecord(includeRaw string) string {
 		       a.action, coalesce(a.idempotency_key, ''), a.status,
 		       a.status IN ('landed', 'failed') AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL,
 		       coalesce(a.signature, ''), coalesce(a.slot, 0), a.guard_pipeline, coalesce(a.error, ''), a.network_fee,
-		       a.started_at, a.signed_at, a.landed_at, a.read_at, a.effects, a.refusal, a.violation, a.request,
+		       a.started_at, a.signed_at, a.landed_at, a.read_at, a.effects, a.refusal, a.violation, a.warnings, a.request,
 		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed')
 		            THEN (SELECT raw FROM action_transactions WHERE action_id = a.id) END
 		FROM actions a`
@@ -28,16 +28,16 @@ func selectRecord(includeRaw string) string {
 
 func scanRecord(row pgx.CollectableRow) (sandbox.Record, error) {
 	var (
-		r                           sandbox.Record
-		timeline                    sandbox.Timeline
-		id, sandboxID               [16]byte
-		fee                         *uint64
-		effects, refusal, violation []byte
+		r                                     sandbox.Record
+		timeline                              sandbox.Timeline
+		id, sandboxID                         [16]byte
+		fee                                   *uint64
+		effects, refusal, violation, warnings []byte
 	)
 	err := row.Scan(&id, &sandboxID, &r.CreatedAt, &r.Agent, &r.Action, &r.IdempotencyKey, (*string)(&r.Status), &r.Finalized,
 		&r.Signature, &r.Slot, &r.GuardPipeline, &r.Error, &fee,
 		&timeline.StartedAt, &timeline.SignedAt, &timeline.LandedAt, &timeline.ReadAt,
-		&effects, &refusal, &violation, (*[]byte)(&r.Request), (*[]byte)(&r.Raw))
+		&effects, &refusal, &violation, &warnings, (*[]byte)(&r.Request), (*[]byte)(&r.Raw))
 	if err != nil {
 		return r, err
 	}
@@ -47,7 +47,8 @@ func scanRecord(row pgx.CollectableRow) (sandbox.Record, error) {
 		r.Timeline = &timeline
 	}
 	// One record that no longer reads must not hide the rest of its page.
-	if err := errors.Join(readStored(effects, &r.Effects), readStored(refusal, &r.Refusal), readStored(violation, &r.Violation)); err != nil {
+	if err := errors.Join(readStored(effects, &r.Effects), readStored(refusal, &r.Refusal), readStored(violation, &r.Violation),
+		readStored(warnings, &r.Warnings)); err != nil {
 		r.Error = "Part of this record cannot be read: " + err.Error()
 	}
 	r.NetworkFeeLamports = (*sandbox.Amount)(fee)

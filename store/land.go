@@ -30,6 +30,8 @@ type Reading struct {
 	// Bought and Disposed are by mint.
 	Bought   map[string]sandbox.Amount
 	Disposed map[string]sandbox.Amount
+	// Kept is set for a withdrawal, which takes deposited units first: it is how many bought units of each mint can remain.
+	Kept map[string]sandbox.Amount
 	// Settle gives the real spend from the acquired amounts of Mints. When it is nil, the whole reservation is charged.
 	Settle func(acquired map[string]sandbox.Amount) sandbox.Charges
 	Mints  []string

@@ -146,3 +146,45 @@ func TestStore_Usage_MatchesAModel(t *testing.T) {
 		require.Equal(r, [2]sandbox.Amount{wantSettled, wantReserved}, [2]sandbox.Amount{settled, reserved})
 	})
 }
+
+func TestStore_Land_AWithdrawalTakesDepositedUnitsFirst(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	coins := func(amount sandbox.Amount) map[string]sandbox.Amount {
+		return map[string]sandbox.Amount{"coin": amount}
+	}
+	require.False(t, p.locked(5).Usage.HoldsBought)
+	for _, step := range []struct {
+		bought, disposed, kept map[string]sandbox.Amount
+		want                   sandbox.Amount
+	}{
+		{bought: coins(100), want: 100},
+		{disposed: coins(50), kept: coins(120), want: 100},
+		{disposed: coins(50), kept: coins(70), want: 70},
+		{disposed: coins(10), want: 60},
+		{disposed: coins(90), kept: coins(0), want: 0},
+	} {
+		landing := p.landing(p.send(1), 5, 1)
+		landing.Reading.Bought, landing.Reading.Disposed, landing.Reading.Kept = step.bought, step.disposed, step.kept
+		p.land(landing)
+		usage, err := p.Usage(t.Context(), p.SandboxID, nil, []string{"coin"})
+		require.NoError(t, err)
+		require.Equal(t, step.want, usage.Acquired["coin"])
+		require.Equal(t, step.want > 0, usage.HoldsBought)
+		require.Equal(t, step.want > 0, p.locked(5).Usage.HoldsBought, "a decision that names no mint sees it too")
+	}
+}
+
+func TestStore_Finalize_KeepsTheWarnings(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	id, signing := p.queue(), signingOf(1)
+	signing.Warnings = []string{"Too little SOL is left to sell."}
+	require.NoError(t, p.Sign(t.Context(), []Candidate{p.candidate(id, 0)}, func(int, Locked) *Signing { return signing }))
+	p.land(p.landing(id, 5, 1))
+	_, err := p.Finalize(t.Context(), p.flight(id))
+	require.NoError(t, err)
+	records, err := p.Records(t.Context(), []uuid.UUID{id}, false)
+	require.NoError(t, err)
+	require.Equal(t, signing.Warnings, records[id].Warnings)
+}

@@ -115,8 +115,8 @@ func (b *books) settle(sandboxID uuid.UUID, reading *Reading, reserved sandbox.C
 		acquired[mint] = acquired[mint].Plus(amount)
 	}
 	for mint, amount := range reading.Disposed {
-		settled.Disposed[mint] = min(amount, acquired[mint])
-		acquired[mint] = acquired[mint].Minus(amount)
+		settled.Disposed[mint] = min(amount, acquired[mint].Minus(reading.Kept[mint]))
+		acquired[mint] -= settled.Disposed[mint]
 	}
 	b.enter(sandboxID, settled, 1)
 	return settled

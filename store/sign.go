@@ -45,7 +45,8 @@ type Signing struct {
 	Charges       sandbox.Charges
 	Debits        sandbox.Debits
 	// Worst is the most that the guard found the action able to cost. Its landing is held to that.
-	Worst    sandbox.Debits
+	Worst sandbox.Debits
+	// Warnings goes on the action's record.
 	Warnings []string
 }
 
@@ -147,10 +148,12 @@ func (r *signedRows) queue(batch *pgx.Batch) {
 	batch.Queue(`
 		WITH signed AS (
 			UPDATE actions a SET status = 'sent', next_attempt_at = NULL, queue = NULL,
-				signature = new.signature_text, guard_pipeline = new.pipeline, started_at = new.started_at, signed_at = statement_timestamp()
+				signature = new.signature_text, guard_pipeline = new.pipeline, started_at = new.started_at, signed_at = statement_timestamp(),
+				rules_revision = new.revision, worst_case = new.worst_case, warnings = new.warnings
 			FROM unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[],
-				$9::integer[], $10::boolean[], $11::integer[], $12::integer[])
-				new (id, signature_text, pipeline, started_at, signature, bytes, signing_slot, last_valid_height, revision, withdrawal, first, last)
+				$9::integer[], $10::boolean[], $11::integer[], $12::integer[], $16::json[], $17::json[])
+				new (id, signature_text, pipeline, started_at, signature, bytes, signing_slot, last_valid_height, revision, withdrawal, first, last,
+					worst_case, warnings)
 			WHERE a.id = new.id AND a.id = ANY($1)
 			RETURNING a.sandbox_id, a.deadline, a.signed_at, new.*
 		)
@@ -169,5 +172,7 @@ func (r *signedRows) queue(batch *pgx.Batch) {
 		column(r.signings, func(s *Signing) uint64 { return s.LastValidHeight }),
 		column(r.signings, func(s *Signing) int { return s.RulesRevision }),
 		column(r.signings, func(s *Signing) bool { return s.Withdrawal }),
-		r.starts, r.ends, r.meters, r.amounts, resendInterval)
+		r.starts, r.ends, r.meters, r.amounts, resendInterval,
+		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Worst) }),
+		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Warnings) }))
 }

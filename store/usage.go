@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -68,10 +70,11 @@ func (s *Store) MeteredMints(ctx context.Context, sandboxID uuid.UUID) ([]string
 
 // ledger is one sandbox's usage for a batch of decisions, each of which sees those before it.
 type ledger struct {
-	settled  map[sandbox.Window]sandbox.Amount
-	reserved sandbox.Charges
-	debits   []debit
-	acquired map[string]sandbox.Amount
+	settled     map[sandbox.Window]sandbox.Amount
+	reserved    sandbox.Charges
+	debits      []debit
+	acquired    map[string]sandbox.Amount
+	holdsBought bool
 }
 
 type debit struct {
@@ -81,7 +84,7 @@ type debit struct {
 }
 
 func (l *ledger) usage(query UsageQuery) sandbox.Usage {
-	usage := sandbox.Usage{Settled: sandbox.Charges{}, Reserved: l.reserved, InFlight: sandbox.Debits{}, Acquired: l.acquired}
+	usage := sandbox.Usage{Settled: sandbox.Charges{}, Reserved: l.reserved, InFlight: sandbox.Debits{}, Acquired: l.acquired, HoldsBought: l.holdsBought}
 	for _, window := range query.Windows {
 		usage.Settled[window.Meter] = l.settled[window]
 	}
@@ -118,7 +121,22 @@ func queueLedgers(batch *pgx.Batch, queries []UsageQuery) ledgers {
 	all.queueReservations(batch, oldestTrial)
 	all.queueWindows(batch, queries)
 	all.queueAcquired(batch, queries)
+	all.queueHoldsBought(batch)
 	return all
+}
+
+const holdsBoughtSQL = `
+	SELECT id FROM unnest($1::uuid[]) wanted (id) WHERE (SELECT true FROM acquired_tokens WHERE sandbox_id = wanted.id AND amount > 0 LIMIT 1)`
+
+func (all ledgers) queueHoldsBought(batch *pgx.Batch) {
+	batch.Queue(holdsBoughtSQL, slices.Collect(maps.Keys(all))).Query(func(rows pgx.Rows) error {
+		var id uuid.UUID
+		_, err := pgx.ForEachRow(rows, []any{&id}, func() error {
+			all[id].holdsBought = true
+			return nil
+		})
+		return err
+	})
 }
 
 func (all ledgers) queueReservations(batch *pgx.Batch, oldestTrial map[uuid.UUID]uint64) {

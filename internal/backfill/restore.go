@@ -149,7 +149,7 @@ func (b *Backfill) recoverPage(ctx context.Context, t *tally, box store.Sandbox,
 			Action: sandbox.ActionInvoke, BlockTime: blockTimeOrNow(tx.trace.BlockTime),
 		}
 		reading := found[i].Reading
-		reading.Bought, reading.Disposed = verdict.Bought, verdict.Disposed
+		reading.Bought, reading.Disposed, reading.Kept = verdict.Bought, verdict.Disposed, verdict.Kept
 		reading.Settle = func(acquired map[string]sandbox.Amount) sandbox.Charges { return accountant.Settle(verdict, acquired) }
 	}
 	recovered := len(found)

@@ -138,7 +138,7 @@ func (b *Backfill) reading(stored store.StoredLanding, tx *transaction, incomple
 			return landing, false, err
 		}
 		verdict := accountant.Judge(tx.trace, stored.Action == sandbox.ActionWithdraw)
-		landing.Reading.Bought, landing.Reading.Disposed = verdict.Bought, verdict.Disposed
+		landing.Reading.Bought, landing.Reading.Disposed, landing.Reading.Kept = verdict.Bought, verdict.Disposed, verdict.Kept
 	}
 	return landing, true, nil
 }

@@ -116,7 +116,7 @@ func (ix *Indexer) read(ctx context.Context, l *look, landing *store.Landing) (e
 	} else {
 		verdict := rules.Judge(trace, l.Withdrawal)
 		_, reading.Mints = rules.Needs(verdict)
-		reading.Bought, reading.Disposed = verdict.Bought, verdict.Disposed
+		reading.Bought, reading.Disposed, reading.Kept = verdict.Bought, verdict.Disposed, verdict.Kept
 		reading.Settle = func(acquired map[string]sandbox.Amount) sandbox.Charges { return rules.Settle(verdict, acquired) }
 		if trace.Err == nil {
 			reading.Violation = verdict.Refusal
