@@ -15,7 +15,8 @@ type Holdings struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// TokenHolding is the balance of one mint over all the sandbox's token accounts.
+// TokenHolding is the balance of one mint over all the sandbox's token accounts. Wrapped SOL includes lamports that
+// were never synced, and those at the address of an associated account that is not open.
 type TokenHolding struct {
 	Mint     string `json:"mint"`
 	Amount   Amount `json:"amount"`

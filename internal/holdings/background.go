@@ -67,32 +67,36 @@ func (s *Service) pass(ctx context.Context) (more bool, err error) {
 	for i := range due {
 		states[i] = due[i].SnapshotState
 	}
-	var snapshots []store.Snapshot
-	if s.observed(ctx, func() (err error) { snapshots, err = s.background.wallets(ctx, states); return err }) != nil {
+	needsTokens := func(i int) bool { return due[i].Called || due[i].Age == nil || *due[i].Age >= carryOverLimit }
+	var snapshots []walletRead
+	if s.observed(ctx, func() (err error) {
+		snapshots, err = s.background.walletsAndWrapped(ctx, states, needsTokens)
+		return err
+	}) != nil {
 		return false, nil //nolint:nilerr // observed has logged it
 	}
 	var group errgroup.Group
 	group.SetLimit(concurrentSnapshots)
 	for i, sandbox := range due {
-		if !sandbox.Called && sandbox.Age != nil && *sandbox.Age < carryOverLimit {
+		if !needsTokens(i) {
 			snapshots[i].CoveredSlot = sandbox.LastLandedSlot
 			continue
 		}
 		group.Go(func() error { return s.observed(ctx, func() error { return s.complete(ctx, &snapshots[i]) }) })
 	}
 	allRead := group.Wait() == nil
-	return allRead && len(due) == accountsPerCall, s.store.SaveSnapshots(ctx, snapshots)
+	return allRead && len(due) == accountsPerCall, s.store.SaveSnapshots(ctx, snapshotsOf(snapshots))
 }
 
 // complete adds tokens and positions to a snapshot of a wallet.
-func (s *Service) complete(ctx context.Context, snapshot *store.Snapshot) error {
+func (s *Service) complete(ctx context.Context, snapshot *walletRead) error {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
 	stored, err := s.store.Snapshot(ctx, snapshot.SandboxID, s.positionPrograms)
 	if err != nil {
 		return err
 	}
-	rest, err := s.background.rest(ctx, stored)
+	rest, err := s.background.rest(ctx, stored, func() (walletRead, error) { return *snapshot, nil })
 	if err != nil {
 		return err
 	}

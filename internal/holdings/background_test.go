@@ -50,7 +50,7 @@ func TestService_Run_CoalescesLandingsAcrossIndexers(t *testing.T) {
 	w.awaitCovered(busy, last)
 
 	require.Equal(t, 2*2*busy, w.node.Calls()["getTokenAccountsByOwner"], "two snapshots each, and none of the idle")
-	require.LessOrEqual(t, w.node.Calls()["getMultipleAccounts"], 8)
+	require.LessOrEqual(t, w.node.Calls()["getMultipleAccounts"], 14, "three addresses each, 100 a call")
 }
 
 func TestService_Run_SkipsTokensThatCannotHaveChanged(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
 	"paddock/chain"
@@ -154,22 +153,18 @@ func (s *Service) refreshShared(ctx context.Context, stored *store.StoredSnapsho
 }
 
 func (s *Service) refresh(ctx context.Context, stored *store.StoredSnapshot) error {
-	var snapshots []store.Snapshot
-	var rest *store.SnapshotRest
-	group, reading := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		snapshots, err = s.live.wallets(reading, []store.SnapshotState{stored.SnapshotState})
-		return err
+	var reads []walletRead
+	rest, err := s.live.rest(ctx, stored, func() (_ walletRead, err error) {
+		if reads, err = s.live.walletsAndWrapped(ctx, []store.SnapshotState{stored.SnapshotState}, func(int) bool { return true }); err != nil {
+			return walletRead{}, err
+		}
+		return reads[0], nil
 	})
-	group.Go(func() (err error) {
-		rest, err = s.live.rest(reading, stored)
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	if err != nil {
 		return err
 	}
-	snapshots[0].Rest, snapshots[0].CoveredSlot = rest, min(rest.Slot, snapshots[0].SolSlot)
-	return s.store.SaveSnapshots(ctx, snapshots)
+	reads[0].Rest, reads[0].CoveredSlot = rest, min(rest.Slot, reads[0].SolSlot)
+	return s.store.SaveSnapshots(ctx, snapshotsOf(reads))
 }
 
 // observed times one snapshot, and counts and logs its failure.

@@ -15,6 +15,7 @@ import (
 	"paddock/chain"
 	"paddock/chain/rpc"
 	"paddock/internal/baseline"
+	"paddock/internal/wrapped"
 	"paddock/sandbox"
 	"paddock/store"
 )
@@ -32,34 +33,68 @@ type source struct {
 	decimals *decimalsCache
 }
 
+// walletRead is a wallet's SOL and, where they were asked for, the lamports at its unopened wrapped SOL addresses.
+type walletRead struct {
+	store.Snapshot
+	bare map[wrapped.Account]uint64
+}
+
 // wallets reads only the SOL of each sandbox, all together.
 func (s source) wallets(ctx context.Context, states []store.SnapshotState) ([]store.Snapshot, error) {
-	addresses := make([]solana.PublicKey, len(states))
+	reads, err := s.walletsAndWrapped(ctx, states, func(int) bool { return false })
+	return snapshotsOf(reads), err
+}
+
+func snapshotsOf(reads []walletRead) []store.Snapshot {
+	snapshots := make([]store.Snapshot, len(reads))
+	for i, read := range reads {
+		snapshots[i] = read.Snapshot
+	}
+	return snapshots
+}
+
+// walletsAndWrapped reads the wrapped SOL addresses of the chosen sandboxes in the same request as the wallets,
+// since no search for token accounts finds an address that is not open.
+func (s source) walletsAndWrapped(ctx context.Context, states []store.SnapshotState, chosen func(i int) bool) ([]walletRead, error) {
+	var addresses []solana.PublicKey
 	var minSlot uint64
+	own := make([][]wrapped.Account, len(states))
 	for i, state := range states {
-		var err error
-		if addresses[i], err = solana.PublicKeyFromBase58(state.Wallet); err != nil {
+		wallet, err := solana.PublicKeyFromBase58(state.Wallet)
+		if err != nil {
 			return nil, fmt.Errorf("the wallet of sandbox %s: %w", state.SandboxID, err)
 		}
-		minSlot = max(minSlot, state.LastLandedSlot)
+		addresses, minSlot = append(addresses, wallet), max(minSlot, state.LastLandedSlot)
+		if chosen(i) {
+			for _, account := range wrapped.Accounts(wallet) {
+				addresses, own[i] = append(addresses, account.Address), append(own[i], account)
+			}
+		}
 	}
 	started := time.Now()
 	accounts, slot, err := s.node.Accounts(ctx, minSlot, addresses...)
 	if err != nil {
 		return nil, err
 	}
-	snapshots := make([]store.Snapshot, len(states))
+	reads := make([]walletRead, len(states))
 	for i, state := range states {
-		snapshots[i] = store.Snapshot{SandboxID: state.SandboxID, SolSlot: slot, Started: started}
-		if accounts[i] != nil {
-			snapshots[i].Sol = sandbox.Amount(accounts[i].Lamports)
+		reads[i] = walletRead{store.Snapshot{SandboxID: state.SandboxID, SolSlot: slot, Started: started}, map[wrapped.Account]uint64{}}
+		if accounts[0] != nil {
+			reads[i].Sol = sandbox.Amount(accounts[0].Lamports)
 		}
+		for j, account := range accounts[1 : 1+len(own[i])] {
+			if account != nil && len(account.Data) == 0 {
+				reads[i].bare[own[i][j]] = account.Lamports
+			}
+		}
+		accounts = accounts[1+len(own[i]):]
 	}
-	return snapshots, nil
+	return reads, nil
 }
 
 // rest reads one sandbox's tokens and positions. Its slot is the lowest at which any part was read.
-func (s source) rest(ctx context.Context, stored *store.StoredSnapshot) (*store.SnapshotRest, error) {
+// It calls readWallet while it searches for token accounts.
+func (s source) rest(ctx context.Context, stored *store.StoredSnapshot, readWallet func() (walletRead, error)) (*store.SnapshotRest, error) {
 	wallet, err := solana.PublicKeyFromBase58(stored.Wallet)
 	if err != nil {
 		return nil, fmt.Errorf("the wallet of sandbox %s: %w", stored.SandboxID, err)
@@ -68,8 +103,10 @@ func (s source) rest(ctx context.Context, stored *store.StoredSnapshot) (*store.
 	var (
 		accounts [2][]*chain.Account
 		slots    [2]uint64
+		read     walletRead
 	)
 	group, reading := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { read, err = readWallet(); return err })
 	for i, program := range []solana.PublicKey{baseline.Token, baseline.Token2022} {
 		group.Go(func() (err error) {
 			accounts[i], slots[i], err = s.node.TokenAccounts(reading, stored.LastLandedSlot, wallet, program)
@@ -80,7 +117,7 @@ func (s source) rest(ctx context.Context, stored *store.StoredSnapshot) (*store.
 		return nil, err
 	}
 	rest.Slot = min(slots[0], slots[1])
-	if rest.Tokens, err = s.tokens(ctx, slices.Concat(accounts[:]...), wallet); err != nil {
+	if rest.Tokens, err = s.tokens(ctx, slices.Concat(accounts[:]...), read.bare, wallet); err != nil {
 		return nil, err
 	}
 	for _, token := range boughtFirst(rest.Tokens, stored.Acquired)[:min(chartedTokens, len(rest.Tokens))] {
@@ -89,11 +126,21 @@ func (s source) rest(ctx context.Context, stored *store.StoredSnapshot) (*store.
 	return rest, s.addPositions(ctx, rest, stored, wallet)
 }
 
-// tokens sums token accounts by mint and leaves out the empty.
-func (s source) tokens(ctx context.Context, accounts []*chain.Account, wallet solana.PublicKey) ([]sandbox.TokenHolding, error) {
+// tokens sums token accounts by mint and leaves out the empty. Wrapped SOL counts whether or not it is synced or open.
+func (s source) tokens(ctx context.Context, accounts []*chain.Account, bare map[wrapped.Account]uint64, wallet solana.PublicKey) ([]sandbox.TokenHolding, error) {
 	amounts := map[solana.PublicKey]sandbox.Amount{}
+	for own, lamports := range bare {
+		// The account may have been opened between the two reads.
+		if !slices.ContainsFunc(accounts, func(open *chain.Account) bool { return open.Address == own.Address }) {
+			amounts[own.Mint] = sandbox.Amount(lamports)
+		}
+	}
 	for _, account := range accounts {
-		if token, ok := chain.ParseTokenAccount(account); ok && token.Owner == wallet && token.Amount > 0 {
+		token, ok := chain.ParseTokenAccount(account)
+		if token.Native {
+			token.Amount = max(token.Amount, wrapped.Balance(account.Lamports, account.Data))
+		}
+		if ok && token.Owner == wallet && token.Amount > 0 {
 			amounts[token.Mint] = amounts[token.Mint].Plus(sandbox.Amount(token.Amount))
 		}
 	}
