@@ -9,6 +9,7 @@ import (
 
 	"paddock/chain/internal/fill"
 	"paddock/internal/baseline"
+	"paddock/internal/wrapped"
 	"paddock/sandbox"
 )
 
@@ -22,16 +23,74 @@ func (p *plan) addWithdrawal(args *sandbox.Args) error {
 	lamports := uint64(args.Lamports.Amount)
 	if args.Lamports.All {
 		lamports = p.AllLamports
+		if p.byOwner() {
+			if err := p.unwrapHidden(); err != nil {
+				return err
+			}
+		}
 	}
 	p.body = append(p.body, baselineCall(baseline.System, "transfer", addresses(p.Wallet, p.Owner), lamports))
 	return nil
 }
 
-func (p *plan) addTokenWithdrawal(args *sandbox.Args) error {
-	mint, sources, err := p.sources(args)
+func (p *plan) addTokenWithdrawal(args *sandbox.Args) (err error) {
+	var mint solana.PublicKey
+	if args.Mint != "" {
+		if mint, err = parseAddress("mint", args.Mint); err != nil {
+			return err
+		}
+	}
+	if args.TokenAccount != "" {
+		return p.addAccountWithdrawal(mint, args)
+	}
+	sources, err := p.accountsOf(mint)
 	if err != nil {
 		return err
 	}
+	return p.drawOnAll(mint, sources, args)
+}
+
+// addAccountWithdrawal empties the account that is named: the wallet's own, a nested one, or one that a program keeps for it.
+func (p *plan) addAccountWithdrawal(mint solana.PublicKey, args *sandbox.Args) error {
+	address, err := parseAddress("tokenAccount", args.TokenAccount)
+	if err != nil {
+		return err
+	}
+	account, pending := p.account(address)
+	own, err := p.bareSources(func(own wrapped.Account) bool { return own.Address == address })
+	if err = worst(err, pending); err != nil {
+		return err
+	}
+	token, isToken := sourceOf(account)
+	if isToken && token.Owner == p.Wallet {
+		own = append(own, token)
+	}
+	if len(own) > 0 && (args.Mint == "" || own[0].Mint == mint) {
+		return p.drawOnAll(own[0].Mint, own, args)
+	}
+	if isToken {
+		parent, nested, err := p.parentOf(token.TokenAccount, mint)
+		if err != nil {
+			return err
+		}
+		if nested && (args.Mint == "" || mint == token.Mint || mint == parent.Mint) {
+			return p.addNestedWithdrawal(token.TokenAccount, parent, args)
+		}
+	}
+	if account != nil && len(account.Data) > 0 {
+		found, err := p.addReclaims(account)
+		if found && args.Amount != nil && !args.Amount.All {
+			return invalid("A program keeps %s, and gives back all of it or nothing.", address).WithHint(`Set amount to "all".`)
+		}
+		if found || err != nil {
+			return err
+		}
+	}
+	return invalid("%s is not the sandbox's account for this token.", address).
+		WithHint("Give an account that a sweep lists, or only the mint. For an account nested in one that is now closed, add that one's mint.")
+}
+
+func (p *plan) drawOnAll(mint solana.PublicKey, sources []source, args *sandbox.Args) (err error) {
 	var held sandbox.Amount
 	for _, from := range sources {
 		held = held.Plus(sandbox.Amount(from.Amount))
@@ -54,29 +113,8 @@ func (p *plan) addTokenWithdrawal(args *sandbox.Args) error {
 	return err
 }
 
-// sources gives the token account that is named, or else the wallet's fullest ones of the mint.
-func (p *plan) sources(args *sandbox.Args) (mint solana.PublicKey, sources []TokenAccount, err error) {
-	if args.Mint != "" {
-		if mint, err = parseAddress("mint", args.Mint); err != nil {
-			return mint, nil, err
-		}
-	}
-	if args.TokenAccount == "" {
-		sources, err = p.accountsOf(mint)
-		return mint, sources, err
-	}
-	address, err := parseAddress("tokenAccount", args.TokenAccount)
-	if err != nil {
-		return mint, nil, err
-	}
-	token, ok, err := p.tokenAccount(address)
-	if err == nil && (!ok || token.Owner != p.Wallet || args.Mint != "" && token.Mint != mint) {
-		err = invalid("%s is not the sandbox's account for this token.", address).WithHint("Give a token account from the sandbox's holdings, or only the mint.")
-	}
-	return token.Mint, []TokenAccount{token}, err
-}
-
-func (p *plan) accountsOf(mint solana.PublicKey) ([]TokenAccount, error) {
+// accountsOf gives the wallet's fullest accounts of a mint. It leaves out an empty one that only a stranger can close.
+func (p *plan) accountsOf(mint solana.PublicKey) ([]source, error) {
 	program, err := p.ProgramOf("mint", mint)
 	if err != nil {
 		return nil, err
@@ -85,13 +123,18 @@ func (p *plan) accountsOf(mint solana.PublicKey) ([]TokenAccount, error) {
 		accounts, _, err := p.reader.TokenAccounts(ctx, p.MinSlot, p.Wallet, program)
 		return accounts, err
 	})
-	var sources []TokenAccount
+	if err != nil {
+		return nil, err
+	}
+	sources, err := p.bareSources(func(own wrapped.Account) bool {
+		return own.Mint == mint && !slices.ContainsFunc(found, func(open *Account) bool { return open.Address == own.Address })
+	})
 	for _, account := range found {
-		if token, ok := ParseTokenAccount(account); ok && token.Mint == mint && !token.Frozen {
-			sources = append(sources, token)
+		if from, ok := sourceOf(account); ok && from.Mint == mint && !from.Frozen && (from.Amount > 0 || p.mayClose(from.TokenAccount)) {
+			sources = append(sources, from)
 		}
 	}
-	slices.SortFunc(sources, func(a, b TokenAccount) int {
+	slices.SortFunc(sources, func(a, b source) int {
 		return cmp.Or(cmp.Compare(b.Amount, a.Amount), slices.Compare(a.Address[:], b.Address[:]))
 	})
 	return sources[:min(len(sources), maxSources)], err
@@ -111,16 +154,21 @@ func (p *plan) find(key [2]solana.PublicKey, search func(context.Context) ([]*Ac
 }
 
 // drawOn sends an amount to the owner. A closed account's rent returns to the wallet, which paid it.
-func (p *plan) drawOn(from TokenAccount, amount uint64, thenClose bool) error {
-	program, address := from.Program, from.Address
-	closable := from.CloseAuthority == nil || *from.CloseAuthority == p.Wallet
+func (p *plan) drawOn(from source, amount uint64, thenClose bool) error {
+	closable := p.mayClose(from.TokenAccount)
+	if from.bare && amount > 0 {
+		p.ensureOpen(p.Wallet, p.tokenAccountOf(p.Wallet, from.Mint, from.Program))
+	}
 	if baseline.IsWrappedSOL(from.Mint) && closable && amount > 0 && amount == from.Amount {
 		// Closing unwraps it, so the owner gets SOL and needs no token account.
-		p.body = append(p.body, baselineCall(program, "closeAccount", addresses(address, p.Owner, p.Wallet)))
+		p.closeTo(from.TokenAccount, p.Owner)
 		return nil
 	}
 	if amount > 0 {
-		if err := p.sendToOwner(from, amount); err != nil {
+		if from.unsynced {
+			p.body = append(p.body, baselineCall(from.Program, "syncNative", addresses(from.Address)))
+		}
+		if err := p.sendToOwner(from.TokenAccount, amount); err != nil {
 			return err
 		}
 	}
@@ -128,16 +176,24 @@ func (p *plan) drawOn(from TokenAccount, amount uint64, thenClose bool) error {
 		return nil
 	}
 	if !closable {
-		return invalid("Only %s can close %s.", from.CloseAuthority, address).WithHint("Leave it: someone else made it and paid its rent.")
+		return invalid("Only %s can close %s.", from.CloseAuthority, from.Address).WithHint("Leave it: someone else made it and paid its rent.")
 	}
-	if from.Withheld > 0 {
-		// Fees withheld from earlier deposits block closing until they are moved to the mint.
-		harvest := baselineCall(program, "harvestWithheldTokensToMint", addresses(from.Mint))
-		harvest.AccountValues.Append(solana.Meta(address).WRITE())
+	p.harvestWithheld(from.TokenAccount)
+	p.closeTo(from.TokenAccount, p.Wallet)
+	return nil
+}
+
+func (p *plan) mayClose(account TokenAccount) bool {
+	return account.CloseAuthority == nil || *account.CloseAuthority == p.Wallet
+}
+
+// harvestWithheld moves the fees withheld from earlier deposits to the mint, since they block closing.
+func (p *plan) harvestWithheld(account TokenAccount) {
+	if account.Withheld > 0 {
+		harvest := baselineCall(account.Program, "harvestWithheldTokensToMint", addresses(account.Mint))
+		harvest.AccountValues.Append(solana.Meta(account.Address).WRITE())
 		p.body = append(p.body, harvest)
 	}
-	p.body = append(p.body, baselineCall(program, "closeAccount", addresses(address, p.Wallet, p.Wallet)))
-	return nil
 }
 
 func (p *plan) sendToOwner(from TokenAccount, amount uint64) error {
