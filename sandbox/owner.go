@@ -50,7 +50,7 @@ type Sweep struct {
 
 // Leftover is something that a sweep could not return.
 type Leftover struct {
-	// Kind is "sol", "token" or "position".
+	// Kind is "sol", "token", "position", or "rent" for lamports in an account that a program keeps for the wallet.
 	Kind    string  `json:"kind"`
 	Account string  `json:"account,omitempty"`
 	Mint    string  `json:"mint,omitempty"`

@@ -83,7 +83,7 @@ func (s *Server) act(ctx context.Context, req *request, in *actInput) (*reply[*s
 	if err != nil {
 		return nil, fmt.Errorf("action %s is accepted: %w", receipt.ID, err)
 	}
-	return answerAction(*record, receipt.Replayed)
+	return answerAction(*s.withLeftovers(ctx, req, record), receipt.Replayed)
 }
 
 func answerAction(record sandbox.Record, replayed bool) (*reply[*sandbox.Record], error) {
@@ -167,15 +167,19 @@ func (s *Server) action(ctx context.Context, req *request, in *actionInput) (*sa
 		}
 	}
 	if !in.IncludeRaw {
-		return record, nil
+		return s.withLeftovers(ctx, req, record), nil
 	}
 	withRaw, err := s.store.Records(ctx, []uuid.UUID{id}, true)
-	return new(spellRaw(withRaw[id])), err
+	return s.withLeftovers(ctx, req, new(spellRaw(withRaw[id]))), err
 }
 
 func (s *Server) preview(ctx context.Context, req *request, _ *none) (*sandbox.Preview, error) {
 	if err := s.limitChainReads(ctx, req); err != nil {
 		return nil, err
 	}
-	return s.previewer.Preview(ctx, req.submission(""))
+	preview, err := s.previewer.Preview(ctx, req.submission(""))
+	if err == nil {
+		s.addLeftovers(ctx, req, preview)
+	}
+	return preview, err
 }

@@ -118,6 +118,8 @@ func TestSweep_ListsWhatRemainsAndWhy(t *testing.T) {
 		}
 		return byAccount
 	}
+	assert.Contains(t, reasons()[planted.String()], "did not buy")
+	must(stack.Chain.MintTo(plantedMint, box.Owner.Address, 0))(t)
 	assert.Contains(t, reasons()[planted.String()], "no SOL to pay the fee")
 
 	must(stack.Chain.Airdrop(box.Wallet, sol))(t)

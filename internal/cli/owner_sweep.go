@@ -28,7 +28,7 @@ type sweepResult struct {
 func (a *app) sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "sweep [SANDBOX...]", Short: "Take back every token, the rent and then all SOL, and list what remains",
-		Long: "Take back every token, the rent of token accounts and then all SOL, and list what remains.\n\n" +
+		Long: "Take back every token, the rent of token accounts and of programs' accounts, and then all SOL, and list what remains.\n\n" +
 			"Pause first, or an agent may go on trading meanwhile. It is safe to sweep again. The exit code is 1 if anything remains.",
 		ValidArgsFunction: a.completeSandbox,
 	}
@@ -84,14 +84,7 @@ func (a *app) writeSweeps(results []sweepResult) {
 			a.writeRow(&r.Actions[i], false)
 		}
 		for _, left := range r.Remaining {
-			what := cmp.Or(left.Mint, left.Account)
-			switch {
-			case left.Amount != nil && left.Kind == "sol":
-				what = wording.SOL(*left.Amount)
-			case left.Amount != nil:
-				what = left.Amount.String() + " raw units of " + what
-			}
-			a.linef("  remains: %s %s: %s", left.Kind, what, left.Reason)
+			a.linef("  remains: %s %s: %s", left.Kind, wording.Leftover(left), left.Reason)
 		}
 	}
 }

@@ -20,11 +20,12 @@ func (a *app) ownerWithdrawCommand() *cobra.Command {
 	}
 	lamports := solFlags(cmd, "to withdraw, or all")
 	mint := cmd.Flags().String("mint", "", "withdraw the token with this `mint`")
-	account := cmd.Flags().String("token-account", "", "withdraw from this token account, an `address`")
+	account := cmd.Flags().String("token-account", "", "withdraw from this token account, or any other `address` that a sweep lists")
 	amount := parsedFlag(cmd, "amount", "the token's raw `units` to withdraw, or all", orAll(parseUnits))
 	closing := cmd.Flags().Bool("close", false, "also close the emptied token account, which frees its rent")
 	cmd.MarkFlagsOneRequired("lamports", "sol", "mint", "token-account")
-	cmd.MarkFlagsMutuallyExclusive("lamports", "sol", "mint", "token-account")
+	cmd.MarkFlagsMutuallyExclusive("lamports", "sol", "mint")
+	cmd.MarkFlagsMutuallyExclusive("lamports", "sol", "token-account")
 	flags, targets := newActFlags(cmd), a.targetFlags(cmd)
 	var yes bool
 	yesFlag(cmd, &yes)

@@ -46,6 +46,9 @@ func (a *app) writeRecord(record *sandbox.Record) {
 	if record.Violation != nil {
 		lines.add("violation", record.Violation.Error())
 	}
+	for _, warning := range record.Warnings {
+		lines.add("warning", warning)
+	}
 	a.writeEffects(lines, &record.Effects)
 }
 

@@ -32,6 +32,9 @@ func (a *app) writeRow(record *sandbox.Record, fleet bool) {
 	if record.Violation != nil {
 		a.linef("      landing violation: %s", record.Violation.Code)
 	}
+	for _, warning := range record.Warnings {
+		a.linef("      warning: %s", warning)
+	}
 }
 
 func changes(effects *sandbox.Effects) string {

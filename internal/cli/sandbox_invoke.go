@@ -126,6 +126,9 @@ func (a *app) writePreview(preview *sandbox.Preview) {
 	if preview.RentLockedLamports > 0 {
 		lines.add("rent locked", fmt.Sprintf("%s, of which %s never comes back", wording.SOL(preview.RentLockedLamports), wording.SOL(preview.RentUnrecoverableLamports)))
 	}
+	for _, warning := range preview.Warnings {
+		lines.add("warning", warning)
+	}
 	effects := preview.Effects
 	effects.Events = nil
 	a.writeEffects(lines, &effects)

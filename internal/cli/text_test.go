@@ -141,3 +141,16 @@ func TestParseKeypair_ErrorNamesTheLineAndNeverTheKey(t *testing.T) {
 		require.EqualError(t, err, "the owner's keypair setting holds a key; it takes the path of a keypair file")
 	}
 }
+
+func TestWarnings_ShowInRowsRecordsAndPreviews(t *testing.T) {
+	t.Parallel()
+	record := buyRecord()
+	record.Warnings = []string{"Too little SOL is left to sell."}
+	for _, write := range []func(*app){
+		func(a *app) { a.writeRow(&record, false) },
+		func(a *app) { a.writeRecord(&record) },
+		func(a *app) { a.writePreview(&sandbox.Preview{Warnings: record.Warnings}) },
+	} {
+		require.Regexp(t, `warning:? +Too little SOL is left to sell\.`, written(write))
+	}
+}

@@ -13,6 +13,7 @@ import (
 )
 
 var templateFuncs = template.FuncMap{
+	"leftover":  wording.Leftover,
 	"static":    staticPath,
 	"short":     wording.Short,
 	"span":      wording.Span,
