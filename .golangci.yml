@@ -42,6 +42,7 @@ linters:
             - paddock/internal/strictjson
             - paddock/internal/textfile
             - paddock/internal/version
+            - paddock/internal/wrapped
           deny:
             - &internal { pkg: paddock/internal, desc: only the leaves of internal/ may be used from here }
             - &client { pkg: paddock/client, desc: the client is for callers of the API }

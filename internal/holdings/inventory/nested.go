@@ -41,7 +41,7 @@ func (t *Taker) findNested(ctx context.Context, items []Item, postponed func(sol
 			first = append(first, item)
 		}
 	}
-	parents := append(first, last...)
+	parents := slices.Concat(first, last)
 	parents = parents[:min(len(parents), searchesPerLook)]
 	children := make([][]Item, len(parents))
 	group, searching := errgroup.WithContext(ctx)
