@@ -57,6 +57,8 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 type PlanRequest struct {
 	Action        *sandbox.Action
 	Wallet, Owner solana.PublicKey
+	// Allowlist is the wallets that the rules let the sandbox pay, beside the owner's.
+	Allowlist []solana.PublicKey
 	// MinSlot is the oldest state that may be read.
 	MinSlot uint64
 	// AllLamports stands for lamports "all" in a withdrawal.
@@ -94,6 +96,10 @@ type plan struct {
 	setUp, body []solana.Instruction
 	// open says whether the instructions so far leave a token account open or closed.
 	open map[solana.PublicKey]bool
+	// unsynced lists the wrapped SOL accounts that have been paid lamports since their last syncNative.
+	unsynced []fill.TokenAccount
+	// mostForBuys is the SOL that the arguments of the buys so far allow.
+	mostForBuys sandbox.Amount
 }
 
 func (b *Builder) newPlan(request PlanRequest) *plan {
@@ -104,6 +110,7 @@ func (p *plan) run(ctx context.Context, build func() error) error {
 	var read []solana.PublicKey
 	for range maxReadRounds {
 		p.setUp, p.body, p.open, p.wanted, p.search = nil, nil, nil, nil, nil
+		p.unsynced, p.mostForBuys = nil, 0
 		err := build()
 		if !errors.Is(err, fill.ErrPending) {
 			p.rememberReads(read)
@@ -129,9 +136,9 @@ func (p *plan) run(ctx context.Context, build func() error) error {
 func (p *plan) addAction() error {
 	switch args := &p.Action.Args; p.Action.Action {
 	case sandbox.ActionInvoke:
-		return p.addInvoke(args.Instructions)
+		return worst(p.addInvoke(args.Instructions), p.addAssertions())
 	case sandbox.ActionCall:
-		return p.addCall(args)
+		return worst(p.addCall(args), p.addAssertions())
 	case sandbox.ActionWithdraw:
 		return p.addWithdrawal(args)
 	default:

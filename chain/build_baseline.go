@@ -133,6 +133,10 @@ func (p *plan) addBaseline(t target, request *sandbox.InstructionRequest, remain
 	if err := p.fillBaseline(s); err != nil {
 		return err
 	}
+	if idle, err := p.isIdleCreate(s); idle || err != nil {
+		return err
+	}
+	p.noteWrapping(s)
 	instruction, err := s.build()
 	if err == nil {
 		instruction.AccountValues = append(instruction.AccountValues, remaining...)

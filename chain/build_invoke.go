@@ -221,7 +221,9 @@ func (p *plan) addStep(s *step, remaining solana.AccountMetaSlice) error {
 		err = worst(err, p.openIfMissing(p.Wallet, token))
 	}
 	if err == nil {
-		p.body = append(p.body, solana.NewInstruction(s.program.ID, append(accounts, remaining...), data))
+		instruction := solana.NewInstruction(s.program.ID, append(accounts, remaining...), data)
+		p.body = append(p.body, instruction)
+		p.noteBuy(s.program, instruction)
 	}
 	return err
 }

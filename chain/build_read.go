@@ -52,6 +52,9 @@ func (p *plan) want(address solana.PublicKey) {
 }
 
 func (p *plan) fetch(ctx context.Context) error {
+	if _, read := p.known[p.Wallet]; !read {
+		p.want(p.Wallet) // A buy needs the wallet's balance, and this way it costs no read of its own.
+	}
 	accounts, slot, err := p.reader.Accounts(ctx, p.MinSlot, p.wanted...)
 	if err != nil {
 		return err

@@ -55,6 +55,11 @@ func (p *plan) fillCreate(s *baselineStep) error {
 	}
 	program, err := p.ProgramOf("mint", s.accounts["mint"])
 	if err != nil {
+		if holder := s.accounts["owner"]; p.isPayee(holder) {
+			// Whichever program the mint turns out to have, isIdleCreate then needs no further read.
+			p.want(p.associated(holder, s.accounts["mint"], baseline.Token))
+			p.want(p.associated(holder, s.accounts["mint"], baseline.Token2022))
+		}
 		return err
 	}
 	s.setDefault("systemProgram", baseline.System)

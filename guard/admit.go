@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -23,34 +24,14 @@ type Admission struct {
 // Needs lists the usage that [Guard.Admit] needs for a verdict: sums over windows, and how much the sandbox
 // has bought of some mints. [Guard.Settle] needs the same mints.
 func (g *Guard) Needs(v Verdict) (windows []sandbox.Window, mints []string) {
-	for _, l := range g.binding(&v) {
+	limits := g.binding(&v)
+	if g.mayBePaced(&v) {
+		limits = append(append(limits, g.solLimits(&v)...), v.yield.limit())
+	}
+	for _, l := range limits {
 		windows = append(windows, l.window())
 	}
-	return windows, slices.Sorted(maps.Keys(v.worstTokens))
-}
-
-// binding lists the limits that can stop a verdict, in a fixed order that ends with priority fees.
-func (g *Guard) binding(v *Verdict) []limit {
-	var limits []limit
-	if !v.withdrawal {
-		for mint := range v.worstTokens {
-			limits = append(limits, tokenLimits(mint, sandbox.TokenRule{SpendLimit: g.tokens.rule(mint).SpendLimit})...)
-		}
-	}
-	if !v.withdrawal && !v.Exit {
-		for meter := range v.worst {
-			if mint, buys := strings.CutPrefix(string(meter), string(sandbox.BuyMeter(""))); buys {
-				limits = append(limits, tokenLimits(mint, sandbox.TokenRule{BuyLimit: g.tokens.rule(mint).BuyLimit})...)
-			} else if l, limited := g.caps[meter]; limited && meter != sandbox.MeterPriorityFees {
-				limits = append(limits, l)
-			}
-		}
-	}
-	slices.SortFunc(limits, func(a, b limit) int { return strings.Compare(string(a.meter), string(b.meter)) })
-	if l, limited := g.caps[sandbox.MeterPriorityFees]; limited && v.worst[l.meter] > 0 {
-		limits = append(limits, l)
-	}
-	return limits
+	return windows, slices.Sorted(maps.Keys(v.reserveTokens))
 }
 
 // Admit weighs a verdict against the sandbox's usage. The caller holds the sandbox's lock from reading the usage
@@ -59,42 +40,103 @@ func (g *Guard) Admit(v Verdict, usage sandbox.Usage) Admission {
 	switch {
 	case v.Refusal != nil:
 		return Admission{Refusal: v.Refusal}
-	case v.worst == nil || v.failed:
+	case v.reserve == nil || v.failed:
 		return Admission{Refusal: sandbox.Refuse(sandbox.CodeTrialFailed, "The transaction did not succeed.").
 			WithHint("An action that would fail is refused before it is signed.")}
 	}
-	if refusal := g.checkPerAction(&v); refusal != nil {
-		return Admission{Refusal: refusal}
-	}
-	// alone is the charge if nothing in flight lands. Those in flight may be selling the very tokens that were bought.
-	alone := withTokens(&v, v.worst, v.worstTokens, func(mint string) sandbox.Amount { return usage.Acquired[mint] })
-	charges := withTokens(&v, v.worst, v.worstTokens, func(mint string) sandbox.Amount {
+	// Actions in flight may be selling the very tokens that were bought.
+	charges := withTokens(&v, v.reserve, v.reserveTokens, func(mint string) sandbox.Amount {
 		return usage.Acquired[mint].Minus(usage.InFlight[mint])
 	})
-	var waitsOn *sandbox.Refusal
-	for _, l := range g.binding(&v) {
+	var found objections
+	found.add(g.checkPerAction(&v), false)
+	found.add(g.checkWindows(&v, charges, usage))
+	found.add(checkInFlight(&v, usage.InFlight), true)
+	found.add(checkExitReserve(&v, usage))
+	if g.mayBePaced(&v) && g.passesSpentLimit(&v, usage) {
+		found.add(checkPace(v.yield, usage))
+		add(charges, meterWaste, v.yield.atStake())
+	}
+	if found.final != nil || found.untilLanded != nil {
+		return Admission{Refusal: cmp.Or(found.final, found.untilLanded), Wait: found.final == nil}
+	}
+	return Admission{Charges: charges, Warnings: strandingWarnings(&v, usage)}
+}
+
+// objections keeps the first reason to refuse an action, and the first to make it wait.
+type objections struct{ final, untilLanded *sandbox.Refusal }
+
+func (o *objections) add(refusal *sandbox.Refusal, wait bool) {
+	if wait {
+		o.untilLanded = cmp.Or(o.untilLanded, refusal)
+	} else {
+		o.final = cmp.Or(o.final, refusal)
+	}
+}
+
+func (g *Guard) mayBePaced(v *Verdict) bool { return (v.Exit || v.withdrawal) && g.limitsSOL() }
+
+func (g *Guard) checkPerAction(v *Verdict) *sandbox.Refusal {
+	most := g.rules.Limits.PerActionLamports
+	if most == nil || v.Exit || v.withdrawal || v.MaxOutflow <= *most {
+		return nil
+	}
+	refusal := sandbox.Refuse(sandbox.CodeLimitPerAction, "The action may cost %d lamports, and the rules allow %d for one action.", v.MaxOutflow, *most)
+	refusal.Attempted, refusal.Cap = new(v.MaxOutflow), new(*most)
+	return refusal.WithHint("Lower the amount by at least %d lamports. %s", v.MaxOutflow-*most, worstCaseHint)
+}
+
+// checkWindows is the part of the rules window-cap, token-cap and fee-cap that depends on usage.
+func (g *Guard) checkWindows(v *Verdict, charges sandbox.Charges, usage sandbox.Usage) (refusal *sandbox.Refusal, wait bool) {
+	// alone is the charge if nothing in flight lands.
+	alone := withTokens(v, v.reserve, v.reserveTokens, func(mint string) sandbox.Amount { return usage.Acquired[mint] })
+	for _, l := range g.binding(v) {
 		left := l.cap.Minus(usage.Settled[l.meter])
 		if alone[l.meter] > left {
-			return Admission{Refusal: l.exceeded(alone[l.meter], left.Minus(usage.Reserved[l.meter]))}
+			return l.exceeded(alone[l.meter], left.Minus(usage.Reserved[l.meter])), false
 		}
-		if left = left.Minus(usage.Reserved[l.meter]); charges[l.meter] > left && waitsOn == nil {
-			waitsOn = l.exceeded(charges[l.meter], left)
-			waitsOn.Message += " Actions in flight have reserved the rest."
+		if left = left.Minus(usage.Reserved[l.meter]); charges[l.meter] > left && refusal == nil {
+			refusal = l.exceeded(charges[l.meter], left)
+			refusal.Message += " Actions in flight have reserved the rest."
 		}
 	}
-	if waitsOn == nil {
-		waitsOn = checkInFlight(&v, usage.InFlight)
+	return refusal, refusal != nil
+}
+
+// binding lists the limits that can stop a verdict, in a fixed order that ends with priority fees.
+func (g *Guard) binding(v *Verdict) []limit {
+	var limits []limit
+	if !v.withdrawal {
+		for mint := range v.reserveTokens {
+			limits = append(limits, tokenLimits(mint, sandbox.TokenRule{SpendLimit: g.tokens.rule(mint).SpendLimit})...)
+		}
 	}
-	if waitsOn != nil {
-		return Admission{Refusal: waitsOn, Wait: true}
+	if !v.withdrawal && !v.Exit {
+		limits = append(limits, g.solLimits(v)...)
 	}
-	return Admission{Charges: charges}
+	slices.SortFunc(limits, func(a, b limit) int { return strings.Compare(string(a.meter), string(b.meter)) })
+	if l, limited := g.caps[sandbox.MeterPriorityFees]; limited && v.reserve[l.meter] > 0 {
+		limits = append(limits, l)
+	}
+	return limits
+}
+
+// solLimits lists the limits on the SOL that a verdict reserves, priority fees aside.
+func (g *Guard) solLimits(v *Verdict) (limits []limit) {
+	for _, meter := range slices.Sorted(maps.Keys(v.reserve)) {
+		if mint, buys := strings.CutPrefix(string(meter), string(sandbox.BuyMeter(""))); buys {
+			limits = append(limits, tokenLimits(mint, sandbox.TokenRule{BuyLimit: g.tokens.rule(mint).BuyLimit})...)
+		} else if l, limited := g.caps[meter]; limited && meter != sandbox.MeterPriorityFees {
+			limits = append(limits, l)
+		}
+	}
+	return limits
 }
 
 // Settle gives what a landing really spent, violation or not. acquired is how much the sandbox had bought, and still
 // had, of each mint before it.
 func (*Guard) Settle(v Verdict, acquired map[string]sandbox.Amount) sandbox.Charges {
-	return withTokens(&v, v.actual, v.Disposed, func(mint string) sandbox.Amount { return acquired[mint].Plus(v.Bought[mint]) })
+	return withTokens(&v, v.spent, v.Disposed, func(mint string) sandbox.Amount { return acquired[mint].Plus(v.Bought[mint]) })
 }
 
 // withTokens adds the token meters, which count only what the sandbox did not buy.
@@ -107,20 +149,4 @@ func withTokens(v *Verdict, sol sandbox.Charges, spent map[string]sandbox.Amount
 		charges = add(charges, sandbox.TokenMeter(mint), amount.Minus(bought(mint)))
 	}
 	return charges
-}
-
-func (l *limit) exceeded(attempted, remaining sandbox.Amount) *sandbox.Refusal {
-	refusal := sandbox.Refuse(l.code, "The limit on %s is %s in %s; %d are left, and the action may take %d.",
-		l.label, quantity(l.cap, l.unit), period(l.seconds), remaining, attempted)
-	refusal.Program, refusal.Mint = l.program, l.mint
-	refusal.Attempted, refusal.Cap, refusal.Remaining = &attempted, new(l.cap), &remaining
-	switch {
-	case l.meter == sandbox.MeterPriorityFees:
-		return refusal.WithHint("Set computeUnitPriceMicroLamports to 0: actions still pass at the base fee.")
-	case remaining == 0:
-		return refusal.WithHint("Nothing is left. Wait for earlier spending to leave the window, or ask the owner for a higher limit.")
-	case attempted > l.cap:
-		return refusal.WithHint("Lower the amount by at least %d; waiting will not make it fit. %s", attempted-remaining, worstCaseHint)
-	}
-	return refusal.WithHint("Lower the amount by at least %d, or wait for earlier spending to leave the window. %s", attempted-remaining, worstCaseHint)
 }

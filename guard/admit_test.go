@@ -7,7 +7,6 @@ import (
 
 	"paddock/chain"
 	"paddock/guard"
-	"paddock/internal/baseline"
 	"paddock/sandbox"
 )
 
@@ -29,7 +28,7 @@ func TestGuard_Admit_WeighsUsage(t *testing.T) {
 		"reserved":                          {pumpLimited, half, sandbox.Usage{Reserved: sandbox.Charges{pump: sol/2 + 1}}, sandbox.CodeLimitWindow, true},
 		"the balance in flight":             {pumpOnly, half, sandbox.Usage{InFlight: sandbox.Debits{sandbox.SOL: 9*sol + sol/2 - fee - 1}}, sandbox.CodeInsufficientFunds, true},
 		"room beside the flight":            {pumpOnly, half, sandbox.Usage{InFlight: sandbox.Debits{sandbox.SOL: 9 * sol}}, passes, false},
-		"a maximum past the balance, alone": {pumpOnly, buys(1, 50*sol), sandbox.Usage{}, passes, false},
+		"a maximum past the balance, alone": {pumpOnly, buysKeeping(1, 50*sol, exitReserve), sandbox.Usage{}, passes, false},
 		"an exit past the limit":            {pumpLimited, sells, sandbox.Usage{Settled: sandbox.Charges{pump: 5 * sol}}, passes, false},
 		"tokens in flight":                  {pumpOnly, sells, sandbox.Usage{InFlight: sandbox.Debits{mint: 201}}, sandbox.CodeInsufficientFunds, true},
 		"tokens that were bought":           {limitedCoin, sells, sandbox.Usage{Acquired: bought{mint: 90}}, passes, false},
@@ -44,18 +43,6 @@ func TestGuard_Admit_WeighsUsage(t *testing.T) {
 			require.Equal(t, c.wait, admission.Wait)
 			require.Equal(t, c.want == passes, admission.Charges != nil)
 		})
-	}
-}
-
-func TestGuard_Admit_OneActionAtATimeUsesAnAccountThatIsNotAssociated(t *testing.T) {
-	t.Parallel()
-	g := guardOf(pumpOnly)
-	for account, waits := range map[address]bool{named("handed over"): true, associated(wallet, baseline.WrappedSOL): false} {
-		closing, paying := newScene(), newScene()
-		inFlight := g.Judge(closing.run(closing.close(closing.account(account, wallet, baseline.WrappedSOL, 0).Account, wallet)), false).Debits
-		verdict := g.Judge(paying.run(paying.pay(paying.account(account, wallet, baseline.WrappedSOL, 0).Account, sol)), false)
-		require.Nil(t, verdict.Refusal)
-		require.Equal(t, waits, g.Admit(verdict, sandbox.Usage{InFlight: inFlight}).Wait)
 	}
 }
 

@@ -3,6 +3,8 @@ package guard_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"paddock/chain"
 	"paddock/internal/baseline"
 	"paddock/sandbox"
@@ -53,9 +55,39 @@ func TestGuard_Judge_Destinations(t *testing.T) {
 		{"SOL to the allowlist", pumpOnly, pays(friend), passes},
 		{"SOL to a stranger", pumpOnly, pays(stranger), refused},
 		{"SOL to a wrapped account that does not exist", pumpOnly, pays(associated(wallet, baseline.WrappedSOL)), refused},
-		{"SOL to wrapped SOL", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.pay(s.holds(owner, baseline.WrappedSOL, 0), 1)) }, passes},
+		{"SOL to wrapped SOL", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.wrap(s.holds(owner, baseline.WrappedSOL, 0), 1)...) }, passes},
+		{"SOL to wrapped SOL with no sync", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.pay(s.holds(wallet, baseline.WrappedSOL, 0), 1)) }, refused},
+		{"SOL to wrapped SOL, synced before", pumpOnly, func(s *scene) *chain.Trace {
+			calls := s.wrap(s.holds(wallet, baseline.WrappedSOL, 0), 1)
+			return s.run(calls[1], calls[0])
+		}, refused},
+		{"SOL to wrapped SOL that was handed over", pumpOnly, func(s *scene) *chain.Trace {
+			return s.run(s.wrap(s.account(named("handed over"), wallet, baseline.WrappedSOL, 0).Account, 1)...)
+		}, refused},
+		{"a close to wrapped SOL with no sync", pumpOnly, func(s *scene) *chain.Trace {
+			return s.run(s.close(s.holds(wallet, coin, 0), s.holds(wallet, baseline.WrappedSOL, 0)))
+		}, refused},
 		{"SOL to another token account", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.pay(s.holds(wallet, coin, 0), 1)) }, refused},
-		{"tokens to the allowlist", pumpOnly, sendsTo(friend, plain), passes},
+		{"tokens to the allowlist", pumpOnly, func(s *scene) *chain.Trace {
+			return s.run(s.send(s.holds(wallet, coin, 5), s.holds(friend, coin, 0), 5))
+		}, passes},
+		{"tokens to an address that is itself on the allowlist", pumpOnly, func(s *scene) *chain.Trace {
+			return s.run(s.send(s.holds(wallet, coin, 5), s.account(friend, stranger, coin, 0).Account, 5))
+		}, passes},
+		{"tokens to the allowlist, not at its associated address", pumpOnly, sendsTo(friend, plain), refused},
+		{"tokens to an account that was handed over", pumpOnly, sendsTo(wallet, plain), refused},
+		{"tokens to an associated account that its holder gave away", pumpOnly, func(s *scene) *chain.Trace {
+			return s.run(s.send(s.holds(wallet, coin, 5), s.account(associated(friend, coin), stranger, coin, 0).Account, 5))
+		}, refused},
+		{"tokens to an account that a program only initialises", pumpOnly, func(s *scene) *chain.Trace {
+			prepared := s.fund(named("prepared"), rent)
+			s.tokens = append(s.tokens, &token{TokenBalance: chain.TokenBalance{Account: prepared, Mint: coin, Owner: wallet, Program: baseline.Token}})
+			own := s.holds(wallet, coin, 5)
+			return s.run(s.buy(own, 1, 1, s.base(baseline.Token, "initializeAccount3", list{prepared, coin}, wallet), s.send(own, prepared, 5)))
+		}, refused},
+		{"a buy into an account that was handed over", pumpOnly, func(s *scene) *chain.Trace {
+			return s.run(s.buy(s.account(named("handed over"), wallet, coin, 0).Account, 1, 1))
+		}, refused},
 		{"tokens to a stranger", pumpOnly, sendsTo(stranger, plain), refused},
 		{"tokens to an account with a delegate", pumpOnly, sendsTo(owner, func(t *token) { t.delegate = stranger }), refused},
 		{"tokens to an account with a close authority", pumpOnly, sendsTo(wallet, func(t *token) { t.closeAuthority = stranger }), refused},
@@ -112,4 +144,16 @@ func TestGuard_Judge_TracesThatDoNotAddUp(t *testing.T) {
 		{"the fee is missing", pumpOnly, damaged(func(t *chain.Trace) { t.Fee = 0 }), doubted},
 		{"a landing lacks a transfer", pumpOnly, damaged(func(t *chain.Trace) { t.Simulated, t.Calls = false, t.Calls[1:] }), sandbox.CodeDestinationNotAllowed},
 	})
+}
+
+func TestGuard_Judge_WhatAPayeeDoesToItsOwnAccountIsNoViolation(t *testing.T) {
+	t.Parallel()
+	g, s := guardOf(pumpOnly), newScene()
+	givenAway := s.account(associated(friend, coin), stranger, coin, 0).Account
+	require.Nil(t, g.Judge(landed(s.run(s.send(s.holds(wallet, coin, 5), givenAway, 5))), false).Refusal)
+
+	s = newScene()
+	own, vault := s.holds(wallet, coin, 100), s.account(named("associatedBaseBondingCurve"), curve, coin, 0).Account
+	closed := roles{"baseMint": coin, "quoteMint": usdc, "associatedBaseUser": own, "associatedQuoteUser": associated(friend, usdc)}
+	require.Nil(t, g.Judge(landed(s.run(s.call("Pump.fun", "sellV2", closed, []uint64{1, 0}, s.send(own, vault, 1)))), false).Refusal)
 }

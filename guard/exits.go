@@ -5,86 +5,100 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/guard/internal/ledger"
+	"paddock/guard/internal/replay"
 	"paddock/internal/baseline"
-	"paddock/sandbox"
 )
 
-const exitHint = "That call passes as an exit: an action that only sells tokens which the sandbox holds, with the proceeds " +
-	"to the sandbox. Send the sell in an action of its own."
+// isExit reports whether an action only sells, with what selling needs, or only closes accounts to the wallet.
+// SOL limits do not stop an exit, so it may take nothing else.
+func isExit(s *scene, o *outlay) bool {
+	if !hasExitShape(s) {
+		return false
+	}
+	// A failed trial shows too little to say more, and is refused anyway.
+	return s.failed() || !slices.ContainsFunc(o.calls, func(call callOutlay) bool {
+		if sells(s, call.root) {
+			return !call.isSale || call.costs.total() == 0
+		}
+		return call.costs.total() > 0
+	})
+}
 
-// hasExitShape reports whether the top-level calls only sell, with what selling needs, or only close and unwrap.
-// It reads no state, so a trial and its landing agree.
-func (j *judgement) hasExitShape() bool {
-	if j.withdrawal {
+// hasExitShape looks at the top-level calls alone.
+func hasExitShape(s *scene) bool {
+	if s.withdrawal {
 		return false
 	}
 	leaves := false
-	for _, step := range j.ledger.Steps {
+	for _, step := range s.Steps {
 		switch {
 		case step.Parent != nil:
-		case j.sells(step), step.IsToken("closeAccount") && step.Named("destination") == j.wallet:
+		case sells(s, step), step.IsToken(baseline.CloseAccount) && step.Named("destination") == s.guard.wallet:
 			leaves = true
-		case !j.servesExit(step):
+		case !servesSale(s, step):
 			return false
 		}
 	}
 	return leaves
 }
 
-func (j *judgement) isListedExit(step *ledger.Step) bool {
-	f := j.frames[step.Index]
-	return step.Parent == nil && f.policy != nil && slices.Contains(f.permit.exits, f.policy)
+func isListedExit(s *scene, step *replay.Step) bool {
+	f := s.frame(step)
+	return step.Parent == nil && f.kind == frameProgram && f.permit.isExit(f.policy)
 }
 
-func (j *judgement) isExitCall(step *ledger.Step) bool { return j.exit && j.isListedExit(step) }
-
-func (j *judgement) sells(step *ledger.Step) bool {
-	return j.isListedExit(step) && j.frames[step.Index].policy.Sells != nil
+func sells(s *scene, step *replay.Step) bool {
+	return isListedExit(s, step) && s.frame(step).policy.Sells != nil
 }
 
-// servesExit admits rent only for accounts that a sell uses, since no limit would stop it.
-func (j *judgement) servesExit(step *ledger.Step) bool {
+// servesSale admits rent only for accounts that a sale uses, since no limit would stop it.
+func servesSale(s *scene, step *replay.Step) bool {
 	switch {
-	case step.Program == baseline.ComputeBudget, step.Program == baseline.Memo, step.IsToken("syncNative"):
+	case step.Program == baseline.ComputeBudget, step.Program == baseline.Memo, step.IsToken(baseline.SyncNative):
 		return true
 	case step.CreatesAssociatedAccount():
-		return step.Named("owner") == j.wallet && j.isUsedBySell(step.Named("account"), nil)
-	case !j.isListedExit(step):
+		return step.Named("owner") == s.guard.wallet && opensForSale(s, step)
+	case !isListedExit(s, step):
 		return false
 	}
-	for _, ref := range j.frames[step.Index].policy.Protocol {
-		if address, ok := ref.Resolve(step.Accounts, step.Data); !ok || !j.isUsedBySell(address, protocolRole) {
+	for _, ref := range s.frame(step).policy.Protocol {
+		address, found := ref.Resolve(step.Accounts, step.Data)
+		if !found || !anySaleNaming(s, address, func(sale *replay.Step) bool { return s.hasRole(sale, address, protocolRole) }) {
 			return false
 		}
 	}
 	return true
 }
 
-// isUsedBySell reports whether a sell names the address among the IDL's accounts and, unless refs is nil, in that role.
-func (j *judgement) isUsedBySell(address solana.PublicKey, refs role) bool {
-	return slices.ContainsFunc(j.ledger.Steps, func(step *ledger.Step) bool {
-		if !j.sells(step) {
-			return false
-		}
-		named := step.Accounts[:min(len(j.frames[step.Index].policy.Accounts), len(step.Accounts))]
-		return slices.Contains(named, address) && (refs == nil || j.hasRole(step, address, refs))
+// opensForSale is not content with a sale that names the account, since a program may ignore some that it is given.
+// The wallet has one wrapped SOL address, so opening that cannot be repeated.
+func opensForSale(s *scene, create *replay.Step) bool {
+	address := create.Named("account")
+	return anySaleNaming(s, address, func(sale *replay.Step) bool {
+		return s.failed() || address == s.guard.wrappedSOL() || s.moves(sale, s.At(address, create))
 	})
 }
 
-// confirmExit takes back what was allowed to an exit, if the action only looked like one.
-func (j *judgement) confirmExit() *sandbox.Refusal {
-	if !j.exit {
-		return nil
-	}
-	j.exit = !slices.ContainsFunc(j.outlay.calls, func(call callOutlay) bool {
-		if j.sells(call.root) {
-			return !call.isSale || call.costs.total() == 0
+// anySaleNaming reports whether a sale has the address among the accounts of its IDL, and uses it.
+func anySaleNaming(s *scene, address solana.PublicKey, uses func(sale *replay.Step) bool) bool {
+	return slices.ContainsFunc(s.Steps, func(step *replay.Step) bool {
+		if !sells(s, step) {
+			return false
 		}
-		return call.costs.total() > 0
+		named := step.Accounts[:min(len(s.frame(step).policy.Accounts), len(step.Accounts))]
+		return slices.Contains(named, address) && uses(step)
 	})
-	if j.exit {
-		return nil
+}
+
+// isSale reports whether a call takes nothing but a mint that it sells, with all the proceeds to the sandbox.
+func isSale(s *scene, call *callOutlay) bool {
+	p := s.frame(call.root).policy
+	if p == nil || p.Sells == nil || len(call.buys) > 0 {
+		return false
 	}
-	return j.first(j.checkPrograms, j.checkInstructions)
+	if ref, _ := beneficiaryBelow(s, partySandbox, call.root); ref != nil {
+		return false
+	}
+	mint, found := p.Sells.Resolve(call.root.Accounts, call.root.Data)
+	return found && replay.AssetOf(mint) != replay.SOL && call.costs.of(mint) == call.costs.total() && call.costs.of(mint) <= call.bounds.of(mint)
 }

@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,6 +41,14 @@ func TestGuard_Judge_Exits(t *testing.T) {
 		{"a sell and a transfer", nothingLeft, sellAnd(func(s *scene) *chain.Call { return s.pay(owner, 1) }), unlisted},
 		{"a sell and a close to the owner", nothingLeft, sellAnd(func(s *scene) *chain.Call { return s.close(own, owner) }), unlisted},
 		{"a sell and an unrelated account", nothingLeft, sellAnd(func(s *scene) *chain.Call { return s.open(wallet, usdc) }), unlisted},
+		{"a sell that names an account and does not use it", nothingLeft, func(s *scene) *chain.Trace {
+			own, vault := s.holds(wallet, coin, 100), s.account(named("associatedBaseBondingCurve"), curve, coin, 0).Account
+			return s.run(s.open(wallet, usdc), s.call("Pump.fun", "sellV2",
+				roles{"baseMint": coin, "associatedBaseUser": own, "associatedQuoteUser": associated(wallet, usdc)}, []uint64{1, 0}, s.send(own, vault, 1)))
+		}, unlisted},
+		{"a sell from an account that was handed over", nothingLeft, func(s *scene) *chain.Trace {
+			return s.run(s.sell(s.account(named("handed over"), wallet, coin, 100).Account, 100, 5))
+		}, passes},
 		{"a sell of nothing", nothingLeft, func(s *scene) *chain.Trace { return s.run(s.sell(s.holds(wallet, coin, 0), 0, 0)) }, unlisted},
 		{"a sell that also takes SOL", nothingLeft, func(s *scene) *chain.Trace {
 			return s.run(s.sell(s.holds(wallet, coin, 100), 100, 5, s.pay(named("feeRecipient"), sol)))
@@ -58,7 +67,8 @@ func TestGuard_Judge_Withdrawals(t *testing.T) {
 			t.Parallel()
 			s := newScene()
 			verdict := g.Judge(s.run(s.pay(owner, 5*sol), s.open(owner, coin), s.send(s.holds(wallet, coin, 5), associated(owner, coin), 5)), true)
-			require.Equal(t, guard.Admission{Charges: sandbox.Charges{sandbox.MeterOutflow: fee}}, g.Admit(verdict, sandbox.Usage{}))
+			require.Equal(t, sandbox.Amount(fee), g.Admit(verdict, sandbox.Usage{}).Charges[sandbox.MeterOutflow])
+			require.Equal(t, sandbox.Charges{sandbox.MeterOutflow: fee}, g.Settle(verdict, nil))
 			require.Equal(t, map[string]sandbox.Amount{coin.String(): 5}, verdict.Disposed)
 
 			s = newScene()
@@ -66,4 +76,29 @@ func TestGuard_Judge_Withdrawals(t *testing.T) {
 			require.Equal(t, sandbox.CodeGuardProgramNotAllowlisted, codeOf(g.Judge(buys(1, 1)(newScene()), true).Refusal))
 		})
 	}
+}
+
+func TestGuard_Judge_AWithdrawalTakesDepositedUnitsFirst(t *testing.T) {
+	t.Parallel()
+	g := guard.ForOwner(registry(), wallet, owner)
+	s := newScene()
+	verdict := g.Judge(landed(s.run(s.send(s.holds(wallet, coin, 150), s.holds(owner, coin, 0), 50))), true)
+	require.Equal(t, map[string]sandbox.Amount{coin.String(): 100}, verdict.Kept)
+
+	s = newScene()
+	verdict = g.Judge(landed(s.run(s.send(s.account(named("handed over"), wallet, coin, 50).Account, s.holds(owner, coin, 0), 50))), true)
+	require.EqualValues(t, uint64(math.MaxUint64), verdict.Kept[coin.String()], "nothing that was bought is in such an account")
+}
+
+func TestGuard_Judge_OnlyTheOwnerReclaims(t *testing.T) {
+	t.Parallel()
+	reclaim := func(user address) *chain.Trace {
+		s := newScene()
+		s.credit(s.fund(named("userVolumeAccumulator"), rent), user, rent)
+		return s.run(s.call("Pump.fun", "closeUserVolumeAccumulator", roles{"user": user}, nil))
+	}
+	owners := guard.ForOwner(registry(), wallet, owner)
+	require.Nil(t, owners.Judge(reclaim(wallet), true).Refusal)
+	require.Equal(t, sandbox.CodeDestinationNotAllowed, codeOf(owners.Judge(reclaim(stranger), true).Refusal))
+	require.Equal(t, sandbox.CodeGuardProgramNotAllowlisted, codeOf(guardOf(pumpOnly).Judge(reclaim(wallet), true).Refusal))
 }

@@ -1,8 +1,3 @@
-// Package guard decides whether a transaction keeps to a sandbox's rules. It is pure: no I/O and no clock.
-//
-// [Guard.Judge] reads a trace, simulated or landed, and makes every check that needs no history.
-// [Guard.Admit] then weighs the verdict against what the sandbox has used, and [Guard.Settle] says what a landing cost.
-// Whatever the guard cannot account for, it refuses.
 package guard
 
 import (
@@ -28,9 +23,13 @@ type Guard struct {
 	// forOwner is set for the owner's own withdrawals.
 	forOwner  bool
 	allowlist map[solana.PublicKey]bool
-	permits   map[solana.PublicKey]*permit
-	tokens    tokenTable
-	caps      map[sandbox.Meter]limit
+	// payees lists the wallet, the owner and the allowlist.
+	payees []solana.PublicKey
+	// limitedPrograms lists the enabled programs that have a spendLimit.
+	limitedPrograms []solana.PublicKey
+	permits         map[solana.PublicKey]*permit
+	tokens          tokenTable
+	caps            map[sandbox.Meter]limit
 }
 
 // Open checks the owner's signature on a revision and gives its guard.
@@ -88,7 +87,7 @@ func ForOwner(registry *chain.Registry, wallet, owner solana.PublicKey) *Guard {
 		Limits: sandbox.Limits{MaxNetworkFeeLamports: new(sandbox.DefaultMaxNetworkFeeLamports)},
 	}
 	g := newGuard(rules, registry, wallet, owner)
-	g.forOwner = true
+	g.forOwner, g.permits = true, reclaimPermits(registry)
 	return g
 }
 
@@ -96,14 +95,18 @@ func ForOwner(registry *chain.Registry, wallet, owner solana.PublicKey) *Guard {
 func newGuard(rules *sandbox.Rules, registry *chain.Registry, wallet, owner solana.PublicKey) *Guard {
 	g := &Guard{
 		rules: rules, registry: registry, wallet: wallet, owner: owner, permits: permitsOf(rules, registry),
-		allowlist: map[solana.PublicKey]bool{}, tokens: tokenRules(rules),
+		allowlist: map[solana.PublicKey]bool{}, payees: []solana.PublicKey{wallet, owner}, tokens: tokenRules(rules),
 	}
-	for _, address := range rules.TransferAllowlist {
-		g.allowlist[solana.MustPublicKeyFromBase58(address)] = true
+	for _, text := range rules.TransferAllowlist {
+		address := solana.MustPublicKeyFromBase58(text)
+		g.allowlist[address], g.payees = true, append(g.payees, address)
 	}
 	g.caps = map[sandbox.Meter]limit{}
 	for _, l := range g.limits(nil) {
 		g.caps[l.meter] = l
+		if l.program != "" {
+			g.limitedPrograms = append(g.limitedPrograms, addressOrZero(l.program))
+		}
 	}
 	return g
 }
@@ -111,12 +114,8 @@ func newGuard(rules *sandbox.Rules, registry *chain.Registry, wallet, owner sola
 // Rules gives the rules in force, with their defaults spelled out. The caller must not change them.
 func (g *Guard) Rules() *sandbox.Rules { return g.rules }
 
+// Allowlist gives the rules' transferAllowlist, for the builder. The caller must not change it.
+func (g *Guard) Allowlist() []solana.PublicKey { return g.payees[2:] }
+
 // MaxNetworkFee is the most that one action may pay the network.
 func (g *Guard) MaxNetworkFee() sandbox.Amount { return *g.rules.Limits.MaxNetworkFeeLamports }
-
-func (g *Guard) programName(id solana.PublicKey) string {
-	if program, ok := g.registry.ByID(id); ok {
-		return program.Name
-	}
-	return id.String()
-}

@@ -2,117 +2,139 @@ package guard
 
 import (
 	"slices"
+	"strings"
 
-	"paddock/guard/internal/ledger"
 	"paddock/sandbox"
 )
 
-// checkLimits is the part of the rules fee-cap, token-cap, outflow-cap and window-cap that needs no usage:
-// a limit can hold only if the action's arguments bound what it spends, in something that a limit counts.
-func (j *judgement) checkLimits() *sandbox.Refusal {
-	if fee, most := j.fee(), j.MaxNetworkFee(); fee > most {
-		refusal := sandbox.Refuse(sandbox.CodeLimitFee, "The network fee is %d lamports, and the rules allow %d for one action.", fee, most)
-		refusal.Attempted, refusal.Cap = &fee, &most
-		return refusal.WithHint("Lower computeUnitPriceMicroLamports or computeUnitLimit, or leave both out.")
-	}
-	if j.withdrawal {
-		return nil
-	}
-	for i := range j.outlay.calls {
-		call := &j.outlay.calls[i]
-		if refusal := j.checkListed(call); refusal != nil {
-			return refusal
-		}
-		if refusal := j.checkBounded(call); refusal != nil {
-			return refusal
-		}
-	}
-	return nil
+// limit caps one meter over a rolling window.
+type limit struct {
+	meter   sandbox.Meter
+	code    sandbox.Code
+	label   string
+	program string
+	mint    string
+	// unit is the mint whose units the meter counts, or SOL.
+	unit    string
+	cap     sandbox.Amount
+	seconds int64
 }
 
-func (j *judgement) checkListed(call *callOutlay) *sandbox.Refusal {
-	for _, mint := range call.buys {
-		if j.rules.OnlyListedTokens && !j.tokens.lists(mint.String()) {
-			refusal := j.refuse(call.root, sandbox.CodeLimitToken, "The rules let the sandbox buy only the tokens that they list, and %s is not one.", mint)
-			refusal.Mint = mint.String()
-			return refusal.WithHint("Buy a mint from the rules' tokens. Only the owner can add one.")
-		}
-	}
-	return nil
+func lamportLimit(meter sandbox.Meter, code sandbox.Code, label string, rule *sandbox.LamportLimit) limit {
+	return limit{meter: meter, code: code, label: label, unit: sandbox.SOL, cap: rule.Lamports, seconds: rule.WindowSeconds}
 }
 
-func (j *judgement) checkBounded(call *callOutlay) *sandbox.Refusal {
-	solCode := j.solLimitOn(call)
-	if solCode != "" && !call.isBounded(tallyEntry{ledger.SOL, call.costs.of(ledger.SOL).Minus(call.mayBeRent)}) {
-		return j.unbounded(call, solCode, sandbox.SOL)
-	}
-	for _, spent := range slices.Concat(call.costs, call.bounds) {
-		if spent.key == ledger.SOL {
-			continue
-		}
-		mint := spent.key.String()
-		switch limited := j.tokens.rule(mint).SpendLimit != nil; {
-		case limited && !call.isBounded(spent):
-			return j.unbounded(call, sandbox.CodeLimitToken, mint)
-		case !limited && solCode != "" && !call.isSale:
-			refusal := j.refuse(call.root, sandbox.CodeLimitToken, "%s spends %s under a limit that counts only SOL, and that token has no limit of its own.",
-				j.describe(call.root), quantity(spent.amount, mint))
-			refusal.Mint, refusal.Attempted = mint, new(spent.amount)
-			return refusal.WithHint("Pay in SOL, or ask the owner to give the mint a spendLimit under the rules' tokens.")
+func (l *limit) window() sandbox.Window { return sandbox.Window{Meter: l.meter, Seconds: l.seconds} }
+
+// limits lists the rules' limits, with those for any mint applied to each of mints that has no rule of its own.
+func (g *Guard) limits(mints []string) []limit {
+	var limits []limit
+	for _, rule := range g.rules.Programs {
+		if rule.Enabled && rule.SpendLimit != nil {
+			l := lamportLimit(sandbox.ProgramMeter(rule.ProgramID), sandbox.CodeLimitWindow, strings.TrimSpace(rule.Name+" spend"), rule.SpendLimit)
+			l.program = rule.ProgramID
+			limits = append(limits, l)
 		}
 	}
-	return nil
+	if rule := g.rules.Limits.Window; rule != nil {
+		limits = append(limits, lamportLimit(sandbox.MeterOutflow, sandbox.CodeLimitWindow, "all outflow", rule))
+	}
+	for _, rule := range g.rules.Tokens {
+		if rule.Mint != sandbox.AnyMint {
+			limits = append(limits, tokenLimits(rule.Mint, rule)...)
+		}
+	}
+	for _, mint := range slices.Compact(slices.Sorted(slices.Values(mints))) {
+		if !g.tokens.lists(mint) {
+			limits = append(limits, tokenLimits(mint, g.tokens.rule(mint))...)
+		}
+	}
+	if rule := g.rules.Limits.PriorityFees; rule != nil {
+		limits = append(limits, lamportLimit(sandbox.MeterPriorityFees, sandbox.CodeLimitFee, "priority fees", rule))
+	}
+	return limits
 }
 
-// isBounded reports whether the call's arguments keep a landing from spending more than was reserved for it.
-func (c *callOutlay) isBounded(spent tallyEntry) bool {
-	if c.root.Base != nil {
-		return spent.key != ledger.SOL || !c.emptiesWrapped
+func tokenLimits(mint string, rule sandbox.TokenRule) []limit {
+	var limits []limit
+	if rule.BuyLimit != nil {
+		l := lamportLimit(sandbox.BuyMeter(mint), sandbox.CodeLimitToken, "buying "+mint, rule.BuyLimit)
+		l.mint = mint
+		limits = append(limits, l)
 	}
-	return spent.amount <= c.bounds.of(spent.key)
+	if rule.SpendLimit != nil {
+		limits = append(limits, limit{
+			meter: sandbox.TokenMeter(mint), code: sandbox.CodeLimitToken, label: "spending " + mint, mint: mint, unit: mint,
+			cap: rule.SpendLimit.Amount, seconds: rule.SpendLimit.WindowSeconds,
+		})
+	}
+	return limits
 }
 
-// solLimitOn gives the code of a limit on the SOL that a call spends, or nothing if there is none.
-func (j *judgement) solLimitOn(call *callOutlay) sandbox.Code {
-	for _, program := range call.programs {
-		if _, limited := j.caps[sandbox.ProgramMeter(program.String())]; limited {
-			return sandbox.CodeLimitWindow
+// Windows lists the sums that [Guard.Limits] needs. Limits on any mint are applied to each of mints.
+func (g *Guard) Windows(mints []string) []sandbox.Window {
+	var windows []sandbox.Window
+	for _, l := range g.limits(mints) {
+		windows = append(windows, l.window())
+	}
+	return windows
+}
+
+// Limits says how much is left of each limit. Those on any mint are listed for each of mints, and once, unused,
+// under [sandbox.AnyMint] for a mint that the sandbox has not touched.
+func (g *Guard) Limits(mints []string, usage sandbox.Usage) []sandbox.LimitStatus {
+	limits := g.limits(mints)
+	for _, l := range tokenLimits(sandbox.AnyMint, g.tokens.rule(sandbox.AnyMint)) {
+		l.label = strings.Replace(l.label, sandbox.AnyMint, "any other mint", 1)
+		limits = append(limits, l)
+	}
+	statuses := make([]sandbox.LimitStatus, len(limits))
+	for i, l := range limits {
+		used, reserved := usage.Settled[l.meter], usage.Reserved[l.meter]
+		statuses[i] = sandbox.LimitStatus{
+			Meter: l.meter, Label: l.label, Program: l.program, Mint: l.mint, Cap: l.cap, WindowSeconds: l.seconds,
+			Used: used, Reserved: reserved, Remaining: l.cap.Minus(used).Minus(reserved),
 		}
 	}
+	return statuses
+}
+
+// tokenTable holds the rules' tokens by mint.
+type tokenTable map[string]sandbox.TokenRule
+
+func tokenRules(rules *sandbox.Rules) tokenTable {
+	table := tokenTable{}
+	for _, rule := range rules.Tokens {
+		table[rule.Mint] = rule
+	}
+	return table
+}
+
+func (t tokenTable) lists(mint string) bool {
+	_, listed := t[mint]
+	return listed
+}
+
+// rule gives a mint's own rule, or else that for any mint, or else an empty one.
+func (t tokenTable) rule(mint string) sandbox.TokenRule {
+	if t.lists(mint) {
+		return t[mint]
+	}
+	return t[sandbox.AnyMint]
+}
+
+func (l *limit) exceeded(attempted, remaining sandbox.Amount) *sandbox.Refusal {
+	refusal := sandbox.Refuse(l.code, "The limit on %s is %s in %s; %d are left, and the action may take %d.",
+		l.label, quantity(l.cap, l.unit), period(l.seconds), remaining, attempted)
+	refusal.Program, refusal.Mint = l.program, l.mint
+	refusal.Attempted, refusal.Cap, refusal.Remaining = &attempted, new(l.cap), &remaining
 	switch {
-	case j.rules.Limits.Window != nil:
-		return sandbox.CodeLimitWindow
-	case j.rules.Limits.PerActionLamports != nil:
-		return sandbox.CodeLimitPerAction
+	case l.meter == sandbox.MeterPriorityFees:
+		return refusal.WithHint("Set computeUnitPriceMicroLamports to 0: actions still pass at the base fee.")
+	case remaining == 0:
+		return refusal.WithHint("Nothing is left. Wait for earlier spending to leave the window, or ask the owner for a higher limit.")
+	case attempted > l.cap:
+		return refusal.WithHint("Lower the amount by at least %d; waiting will not make it fit. %s", attempted-remaining, worstCaseHint)
 	}
-	for _, mint := range call.buys {
-		if j.tokens.rule(mint.String()).BuyLimit != nil {
-			return sandbox.CodeLimitToken
-		}
-	}
-	return ""
+	return refusal.WithHint("Lower the amount by at least %d, or wait for earlier spending to leave the window. %s", attempted-remaining, worstCaseHint)
 }
-
-func (j *judgement) unbounded(call *callOutlay, code sandbox.Code, mint string) *sandbox.Refusal {
-	refusal := j.refuse(call.root, code, "No argument of %s bounds how much %s it spends, so a limit could not hold when it lands.",
-		j.describe(call.root), mint)
-	if mint != sandbox.SOL {
-		refusal.Mint = mint
-	}
-	if call.root.Base != nil {
-		return refusal.WithHint("Close the account to the sandbox's own wallet, then transfer an exact amount.")
-	}
-	return refusal.WithHint("Use an instruction whose arguments cap its cost.")
-}
-
-func (g *Guard) checkPerAction(v *Verdict) *sandbox.Refusal {
-	most := g.rules.Limits.PerActionLamports
-	if most == nil || v.Exit || v.withdrawal || v.MaxOutflow <= *most {
-		return nil
-	}
-	refusal := sandbox.Refuse(sandbox.CodeLimitPerAction, "The action may cost %d lamports, and the rules allow %d for one action.", v.MaxOutflow, *most)
-	refusal.Attempted, refusal.Cap = new(v.MaxOutflow), new(*most)
-	return refusal.WithHint("Lower the amount by at least %d lamports. %s", v.MaxOutflow-*most, worstCaseHint)
-}
-
-const worstCaseHint = "What counts is the most that the arguments allow (a buy's maximum cost, say), with rent."

@@ -62,10 +62,13 @@ func TestGuard_Judge_Limits(t *testing.T) {
 		{"one action", perAction, buys(1, sol-fee+1), sandbox.CodeLimitPerAction},
 		{"one action, at the limit", perAction, buys(1, sol-fee), passes},
 		{"wrapping is no spend", pumpOnly + "," + windowed, func(s *scene) *chain.Trace {
-			return s.run(s.pay(s.holds(wallet, baseline.WrappedSOL, 0), 5*sol))
+			return s.run(s.wrap(s.holds(wallet, baseline.WrappedSOL, 0), 5*sol)...)
 		}, passes},
 		{"a whole wrapped balance to the allowlist", pumpOnly + "," + windowed, unwrapsTo(friend), window},
 		{"a whole wrapped balance, with no limit", pumpOnly, unwrapsTo(friend), passes},
+		{"any account's lamports to the allowlist", pumpOnly + "," + windowed, func(s *scene) *chain.Trace {
+			return s.run(s.close(s.holds(wallet, coin, 0), friend))
+		}, window},
 		{"paying in a token under a SOL limit", pumpLimited, buysWithUSDC, token},
 		{"paying in a token with no limit at all", pumpOnly, buysWithUSDC, passes},
 		{"paying in a token within its limit", pumpLimited + spendLimit(usdc, 50), buysWithUSDC, passes},

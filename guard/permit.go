@@ -59,6 +59,25 @@ func permitsOf(rules *sandbox.Rules, registry *chain.Registry) map[solana.Public
 	return permits
 }
 
+// reclaimPermits is what an owner's withdrawal may do with programs: call what only returns the wallet's rent or earnings.
+func reclaimPermits(registry *chain.Registry) map[solana.PublicKey]*permit {
+	permits := map[solana.PublicKey]*permit{}
+	if registry == nil {
+		return permits
+	}
+	for _, program := range registry.Programs() {
+		known := program.Policy()
+		if known == nil {
+			continue
+		}
+		reclaims := slices.DeleteFunc(slices.Clone(known.Instructions), func(instruction *policy.Instruction) bool { return instruction.Reclaims == nil })
+		if len(reclaims) > 0 {
+			permits[program.ID] = &permit{policy: known, enabled: true, instructions: reclaims}
+		}
+	}
+	return permits
+}
+
 func policyOf(registry *chain.Registry, id solana.PublicKey) *policy.Policy {
 	if program, ok := registry.ByID(id); ok {
 		return program.Policy()
@@ -107,6 +126,10 @@ func (p *permit) helper(program solana.PublicKey, data []byte) (isHelper, listed
 		}
 	}
 	return isHelper, false
+}
+
+func (p *permit) isExit(instruction *policy.Instruction) bool {
+	return instruction != nil && slices.Contains(p.exits, instruction)
 }
 
 func (p *permit) hint() string {

@@ -146,6 +146,17 @@ func (s *scene) pay(to address, lamports uint64) *chain.Call {
 	return s.base(baseline.System, "transfer", list{wallet, to}, lamports)
 }
 
+// wrap pays lamports to a wrapped SOL account, and syncs it.
+func (s *scene) wrap(account address, lamports uint64) []*chain.Call {
+	s.token(account).Amount += lamports
+	return []*chain.Call{s.pay(account, lamports), s.base(baseline.Token, "syncNative", list{account})}
+}
+
+// reopen is a createIdempotent that finds the account open.
+func (s *scene) reopen(holder, mint address) *chain.Call {
+	return s.base(baseline.AssociatedToken, "createIdempotent", list{wallet, associated(holder, mint), holder, mint, baseline.System, baseline.Token})
+}
+
 func (s *scene) create(account address, lamports uint64) *chain.Call {
 	s.credit(wallet, account, lamports)
 	return s.base(baseline.System, "createAccount", list{wallet, account}, lamports, 165, baseline.Token)

@@ -44,12 +44,6 @@ func (g *Guard) screenBaseline(base *baseline.Program, instruction string) *sand
 	return unlisted(base.ID, base.Name, instruction).WithHint("%s", g.baselineHint(base))
 }
 
-// mayName reports whether a baseline instruction may be at the top level of an action.
-func (g *Guard) mayName(op *baseline.Instruction) bool {
-	// Withheld fees keep a Token-2022 account from closing, and the owner must get its rent out.
-	return op.Use == baseline.ByAgent || (g.forOwner && op.Name == "harvestWithheldTokensToMint")
-}
-
 func (g *Guard) baselineHint(base *baseline.Program) string {
 	if base.ID == baseline.ComputeBudget {
 		return "Set computeUnitLimit and computeUnitPriceMicroLamports in the action's args instead."

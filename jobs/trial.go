@@ -138,7 +138,7 @@ func (r *trials) open(ctx context.Context, t *trial) (err error) {
 func (r *trials) build(ctx context.Context, t *trial, allLamports uint64) (err error) {
 	started := time.Now()
 	t.instructions, err = r.builder.Plan(ctx, chain.PlanRequest{
-		Action: t.action, Wallet: t.wallet, Owner: t.owner, MinSlot: t.minSlot,
+		Action: t.action, Wallet: t.wallet, Owner: t.owner, Allowlist: t.guard.Allowlist(), MinSlot: t.minSlot,
 		AllLamports: allLamports, Fresh: t.retried, Screen: t.guard.Screen,
 	})
 	r.Metrics.Stage(metrics.StageBuild, time.Since(started))

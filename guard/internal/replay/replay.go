@@ -1,9 +1,9 @@
-// Package ledger replays a trace: it lists the calls in order, works out what each account is, and follows the value.
+// Package replay goes through a trace: it lists the calls in order, works out what each account is, and follows the value.
 // It judges nothing.
 //
 // Only the System program can debit a wallet, and only a token program a token account. So the baseline calls of a
 // complete trace hold every way in which value left a sandbox, whatever other programs did with their own accounts.
-package ledger
+package replay
 
 import (
 	"fmt"
@@ -15,8 +15,8 @@ import (
 	"paddock/sandbox"
 )
 
-// Ledger is one replayed trace.
-type Ledger struct {
+// Replay is one trace, gone through.
+type Replay struct {
 	// Steps holds every call in the order that it started. A token batch is followed by its items.
 	Steps []*Step
 	Flows []Flow
@@ -56,7 +56,7 @@ func (s *Step) IsToken(name string) bool {
 
 // CreatesAssociatedAccount reports whether the step is either form of the Associated Token program's create.
 func (s *Step) CreatesAssociatedAccount() bool {
-	return s.Is(baseline.AssociatedToken, "create") || s.Is(baseline.AssociatedToken, "createIdempotent")
+	return s.Is(baseline.AssociatedToken, baseline.Create) || s.Is(baseline.AssociatedToken, baseline.CreateIdempotent)
 }
 
 // Named gives one of the accounts that the step's row in the baseline table names.
@@ -78,6 +78,9 @@ type Account struct {
 
 	// Opened is the last of the steps that created it, and Closed the one that closed it.
 	Opened, Closed *Step
+	// Claimed is set when System gave the address to a program in this transaction. That takes the address's own
+	// signature, and fails if the account exists, so nobody else can have prepared it.
+	Claimed bool
 	// Next is the address's following life.
 	Next *Account
 
@@ -114,6 +117,9 @@ type Flow struct {
 	WholeBalance bool
 }
 
+// Touches reports whether value leaves or enters the account.
+func (f *Flow) Touches(account *Account) bool { return f.From == account || f.To == account }
+
 // Prefunds reports whether the flow sends lamports to an account that the transaction has yet to finish creating.
 func (f *Flow) Prefunds() bool {
 	return !f.AsTokens && f.To != nil && f.To.Opened != nil && f.Step.Index <= f.To.Opened.Index
@@ -122,38 +128,38 @@ func (f *Flow) Prefunds() bool {
 // Opens reports whether the flow is part of the same top-level call that creates its destination.
 func (f *Flow) Opens() bool { return f.Prefunds() && f.To.Opened.Root == f.Step.Root }
 
-// Replay follows a trace on behalf of a wallet.
-func Replay(trace *chain.Trace, wallet solana.PublicKey) *Ledger {
-	l := &Ledger{wallet: wallet, Accounts: make([]*Account, len(trace.Keys)), Steps: make([]*Step, 0, 16), Flows: make([]Flow, 0, 8)}
+// Of follows a trace on behalf of a wallet.
+func Of(trace *chain.Trace, wallet solana.PublicKey) *Replay {
+	r := &Replay{wallet: wallet, Accounts: make([]*Account, len(trace.Keys)), Steps: make([]*Step, 0, 16), Flows: make([]Flow, 0, 8)}
 	accounts := make([]Account, len(trace.Keys))
 	for i, key := range trace.Keys {
 		accounts[i] = Account{Address: key.Address, Writable: key.Writable, Before: sandbox.Amount(key.Before), lamports: sandbox.Amount(key.Before)}
-		l.Accounts[i] = &accounts[i]
+		r.Accounts[i] = &accounts[i]
 	}
 	for _, balance := range trace.TokensBefore {
-		account := l.current(balance.Account)
+		account := r.current(balance.Account)
 		account.IsToken, account.TokensBefore = true, sandbox.Amount(balance.Amount)
 		account.Mint, account.Owner, account.TokenProgram = balance.Mint, balance.Owner, balance.Program
 	}
 	for _, call := range trace.Calls {
-		l.call(call, nil)
+		r.call(call, nil)
 	}
 	for _, key := range trace.Keys {
-		l.current(key.Address).After = sandbox.Amount(key.After)
+		r.current(key.Address).After = sandbox.Amount(key.After)
 	}
 	for _, balance := range trace.TokensAfter {
-		account := l.current(balance.Account)
+		account := r.current(balance.Account)
 		account.TokensAfter = sandbox.Amount(balance.Amount)
 		if !account.IsToken {
-			l.gap("the token account %s appears with no call that opens it", account.Address)
+			r.gap("the token account %s appears with no call that opens it", account.Address)
 		}
 	}
-	return l
+	return r
 }
 
 // At gives the life that an address was in when a step started, or nil for one outside the transaction.
-func (l *Ledger) At(address solana.PublicKey, step *Step) *Account {
-	account := l.First(address)
+func (r *Replay) At(address solana.PublicKey, step *Step) *Account {
+	account := r.First(address)
 	for account != nil && account.Closed != nil && account.Closed.Index < step.Index {
 		account = account.Next
 	}
@@ -161,8 +167,8 @@ func (l *Ledger) At(address solana.PublicKey, step *Step) *Account {
 }
 
 // First gives an address's first life, or nil for one outside the transaction.
-func (l *Ledger) First(address solana.PublicKey) *Account {
-	for _, account := range l.Accounts {
+func (r *Replay) First(address solana.PublicKey) *Account {
+	for _, account := range r.Accounts {
 		if account.Address == address {
 			return account
 		}
@@ -178,53 +184,53 @@ func (a *Account) Last() *Account {
 	return a
 }
 
-func (l *Ledger) current(address solana.PublicKey) *Account {
-	account := l.First(address)
+func (r *Replay) current(address solana.PublicKey) *Account {
+	account := r.First(address)
 	if account == nil {
-		l.gap("%s is used but is not among the transaction's accounts", address)
+		r.gap("%s is used but is not among the transaction's accounts", address)
 		account = &Account{Address: address}
-		l.Accounts = append(l.Accounts, account)
+		r.Accounts = append(r.Accounts, account)
 	}
 	return account.Last()
 }
 
-func (l *Ledger) gap(format string, args ...any) {
-	if l.Gap == "" {
-		l.Gap = fmt.Sprintf(format, args...)
+func (r *Replay) gap(format string, args ...any) {
+	if r.Gap == "" {
+		r.Gap = fmt.Sprintf(format, args...)
 	}
 }
 
-func (l *Ledger) call(call *chain.Call, parent *Step) {
-	step := l.step(&Step{Program: call.Program, Accounts: call.Accounts, Data: call.Data, Unreadable: call.Unreadable}, parent)
-	if step.IsToken("batch") {
+func (r *Replay) call(call *chain.Call, parent *Step) {
+	step := r.step(&Step{Program: call.Program, Accounts: call.Accounts, Data: call.Data, Unreadable: call.Unreadable}, parent)
+	if step.IsToken(baseline.Batch) {
 		items, err := baseline.OpenBatch(call.Accounts, call.Data)
 		if err != nil {
 			step.Op = nil
 		}
 		for _, item := range items {
-			l.step(&Step{Program: call.Program, Accounts: item.Accounts, Data: item.Data}, parent)
+			r.step(&Step{Program: call.Program, Accounts: item.Accounts, Data: item.Data}, parent)
 		}
 	}
 	for _, inner := range call.Inner {
-		l.call(inner, step)
+		r.call(inner, step)
 	}
 }
 
-func (l *Ledger) step(step *Step, parent *Step) *Step {
-	step.Index, step.Parent, step.Root = len(l.Steps), parent, step
+func (r *Replay) step(step *Step, parent *Step) *Step {
+	step.Index, step.Parent, step.Root = len(r.Steps), parent, step
 	if parent != nil {
 		step.Root = parent.Root
 	}
-	l.Steps = append(l.Steps, step)
+	r.Steps = append(r.Steps, step)
 	if step.Base = baseline.ByID(step.Program); step.Base != nil && step.Unreadable == "" {
 		step.decode()
 	}
 	switch {
 	case step.Op == nil:
 	case step.Program == baseline.System:
-		l.system(step)
+		r.system(step)
 	case baseline.IsTokenProgram(step.Program):
-		l.token(step)
+		r.token(step)
 	}
 	return step
 }
@@ -236,7 +242,7 @@ func (s *Step) decode() {
 	}
 	needed := len(op.Accounts)
 	args, err := op.Decode(s.Data)
-	if err == nil && op.Name == "createAccountAllowPrefund" && args[0].Number == 0 {
+	if err == nil && op.Name == baseline.CreateAccountAllowPrefund && args[0].Number == 0 {
 		needed-- // With nothing to pay, it takes no payer.
 	}
 	if err == nil && len(s.Accounts) >= needed {
