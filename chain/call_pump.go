@@ -17,6 +17,8 @@ const (
 	defaultSlippageBps = 100
 	// A pool made before the account grew to this size is extended first, as the makers' client does.
 	fullPoolSize = 300
+	// A pool's first form of sell fails on an amount that is worth less than its fees. This one does not.
+	dustSell     = "sellV2"
 	slippageHelp = "optional, 0 to 10000, default 100"
 )
 
@@ -124,7 +126,13 @@ func (c *call) sell() error {
 			return err
 		}
 	}
-	return c.addTrade(t, 0, tokens, pump.Lower(t.market.Sell(tokens), t.slippage))
+	proceeds := t.market.Sell(tokens)
+	if t.onPool && proceeds == 0 && c.screen(pumpSwapProgram, dustSell) == nil {
+		if t.step, err = c.newStep(pumpSwapProgram, dustSell, accounts{"mint": t.mint}); err != nil {
+			return err
+		}
+	}
+	return c.addTrade(t, 0, tokens, pump.Lower(proceeds, t.slippage))
 }
 
 // openTrade finds where the coin trades, picks a form that the rules allow, and reads the market.

@@ -12,25 +12,20 @@ import (
 // to a helper beneath the program that declares it, or to the baseline.
 func checkPrograms(e *evidence) *sandbox.Refusal {
 	for _, step := range e.Steps {
-		if isAllowedProgram(e, step) {
-			continue
+		if !isAllowedProgram(e.scene, step) {
+			return refuseStep(e.scene, step, sandbox.CodeGuardProgramNotAllowlisted, "The action calls %s, and the rules do not enable that program.",
+				describe(e.scene, step)).WithHint("%s", e.guard.programsHint())
 		}
-		if e.frame(step).kind == frameProgram {
-			return refuseStep(e.scene, step, sandbox.CodeGuardProgramNotAllowlisted, "The action calls %s, and the rules allow that program for exits alone.",
-				describe(e.scene, step)).WithHint(exitHint)
-		}
-		return refuseStep(e.scene, step, sandbox.CodeGuardProgramNotAllowlisted, "The action calls %s, and the rules do not enable that program.",
-			describe(e.scene, step)).WithHint("%s", e.guard.programsHint())
 	}
 	return nil
 }
 
-func isAllowedProgram(e *evidence, step *replay.Step) bool {
-	switch f := e.frame(step); f.kind {
+func isAllowedProgram(s *scene, step *replay.Step) bool {
+	switch f := s.frame(step); f.kind {
 	case frameBaseline, frameHelper, frameUnlistedHelper, frameEvent, frameHook:
 		return true
 	case frameProgram:
-		return f.permit.enabled || (e.exit && isListedExit(e.scene, step))
+		return f.permit.enabled || isListedExit(s, step)
 	default:
 		return false
 	}
@@ -40,7 +35,7 @@ func isAllowedProgram(e *evidence, step *replay.Step) bool {
 // or the baseline table allow in its place.
 func checkInstructions(e *evidence) *sandbox.Refusal {
 	for _, step := range e.Steps {
-		if !isAllowedInstruction(e, step) {
+		if !isAllowedInstruction(e.scene, step) {
 			return refuseStep(e.scene, step, sandbox.CodeGuardInstructionNotAllowlisted, "The action calls %s, and that instruction is not allowed there.",
 				describe(e.scene, step)).WithHint("%s", instructionHint(e.scene, step))
 		}
@@ -48,17 +43,17 @@ func checkInstructions(e *evidence) *sandbox.Refusal {
 	return nil
 }
 
-func isAllowedInstruction(e *evidence, step *replay.Step) bool {
-	if step.Parent != nil && e.frame(step.Parent).kind == frameEvent {
+func isAllowedInstruction(s *scene, step *replay.Step) bool {
+	if step.Parent != nil && s.frame(step.Parent).kind == frameEvent {
 		return false // An event makes no calls.
 	}
-	switch f := e.frame(step); f.kind {
+	switch f := s.frame(step); f.kind {
 	case frameHelper, frameEvent, frameHook:
 		return true
 	case frameProgram:
-		return slices.Contains(f.permit.instructions, f.policy) || (e.exit && isListedExit(e.scene, step))
+		return slices.Contains(f.permit.instructions, f.policy) || isListedExit(s, step)
 	case frameBaseline:
-		return step.Op != nil && isAllowedBaseline(e.guard, step)
+		return step.Op != nil && isAllowedBaseline(s.guard, step)
 	default:
 		return false
 	}
@@ -69,6 +64,22 @@ func isAllowedBaseline(g *Guard, step *replay.Step) bool {
 		return g.mayName(step.Op) || step.Op.Use == baseline.ByBuilder
 	}
 	return step.Op.Use == baseline.ByAgent || step.Op.Use == baseline.ByProgram
+}
+
+// checkExitCalls completes both rules: a call that the rules list only among their exits passes in nothing but an exit.
+func checkExitCalls(e *evidence) *sandbox.Refusal {
+	for _, step := range e.Steps {
+		switch f := e.frame(step); {
+		case e.exit || f.kind != frameProgram || slices.Contains(f.permit.instructions, f.policy):
+		case f.permit.enabled:
+			return refuseStep(e.scene, step, sandbox.CodeGuardInstructionNotAllowlisted, "The action calls %s, and that instruction is not allowed there.",
+				describe(e.scene, step)).WithHint(exitHint)
+		default:
+			return refuseStep(e.scene, step, sandbox.CodeGuardProgramNotAllowlisted, "The action calls %s, and the rules allow that program for exits alone.",
+				describe(e.scene, step)).WithHint(exitHint)
+		}
+	}
+	return nil
 }
 
 // mayName reports whether a baseline instruction may be at the top level of an action.

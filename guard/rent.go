@@ -149,7 +149,7 @@ func (o *outlay) addRentAtRisk(s *scene) {
 		for _, ref := range slices.Concat(p.Opens, p.RefundedRent) {
 			address, found := ref.Resolve(step.Accounts, step.Data)
 			if account := s.At(address, step); found && account != nil {
-				reserve(step, account, mostForProtocol(s, account))
+				reserve(step, account, mostForProtocol(s, step, account))
 			}
 		}
 	}
@@ -171,11 +171,15 @@ func (o *outlay) mostForAssociated(s *scene, create *replay.Step, account *repla
 
 // mostForProtocol is the most that a program can charge for opening one of its accounts again. It is nothing for an
 // address that the trial found empty: the trial then paid in full, or the call has no use for the account.
-func mostForProtocol(s *scene, account *replay.Account) sandbox.Amount {
+func mostForProtocol(s *scene, step *replay.Step, account *replay.Account) sandbox.Amount {
 	state := s.trace.After[account.Address]
 	switch {
 	case account.Before == 0:
 		return 0
+	case account.IsWrappedSOL() && !slices.ContainsFunc(s.Flows, func(flow replay.Flow) bool {
+		return flow.Step.Root == step.Root && flow.AsTokens && flow.Asset == replay.SOL
+	}):
+		return 0 // A trade in bare SOL names wrapped accounts that it has no use for.
 	case state == nil:
 		return account.Before // A later call closes it, so its size does not show.
 	case len(state.Data) == 0:

@@ -26,6 +26,8 @@ const tokenAccountSize = 165
 
 var tokenPrograms = map[string]address{"Token": baseline.Token, "Token-2022": baseline.Token2022}
 
+var wrappedMints = map[address]address{baseline.Token: baseline.WrappedSOL, baseline.Token2022: baseline.WrappedSOL2022}
+
 func invoke(instructions ...request) string { return invokeWith(sandbox.Args{}, instructions...) }
 
 func invokeWith(args sandbox.Args, instructions ...request) string {
@@ -114,10 +116,7 @@ func (b *box) fund(account address, lamports uint64) { must(b.chain.Airdrop(acco
 
 // newWrapped puts a wrapped SOL account on the chain, at an address that is not the associated one.
 func (b *box) newWrapped(program, owner address, lamports uint64) address {
-	mint, rent := baseline.WrappedSOL, b.chain.Rent(tokenAccountSize)
-	if program == baseline.Token2022 {
-		mint = baseline.WrappedSOL2022
-	}
+	mint, rent := wrappedMints[program], b.chain.Rent(tokenAccountSize)
 	data := make([]byte, tokenAccountSize)
 	copy(data, mint[:])
 	copy(data[32:], owner[:])

@@ -110,7 +110,8 @@ func TestGuard_Authority_APlantedAccountIsNotTheSandboxs(t *testing.T) {
 		b.refuses(invoke(pay(planted, sol), move(own)), badDestination)
 		b.refuses(b.forward(forwarder.Baseline(program, "closeAccount", list{b.newWrapped(program, b.Wallet, sol), planted, b.Wallet})), badDestination)
 		require.Contains(t, b.refuses(invoke(move(planted)), badDestination).Hint, own.String())
-		b.lands(invoke(move(b.plant(program, mint, false))))
+		b.refuses(invoke(move(b.plant(program, mint, false))), badDestination)
+		b.lands(invoke(named(program, "closeAccount", nil, accounts{"account": b.plant(program, mint, false)})))
 	})
 }
 

@@ -132,7 +132,7 @@ func tokenMoves(program address) map[string]tokenMove {
 			return token("transferChecked", list{own, mint, theirs, b.Wallet}, 5, 0), reading
 		},
 		"wrapped transfer": func(b *box, to address) (solana.Instruction, func() uint64) {
-			theirs := b.newWrapped(program, to, 0)
+			theirs := b.emptyAccount(wrappedMints[program], to)
 			return token("transfer", list{b.newWrapped(program, b.Wallet, sol), theirs, b.Wallet}, sol), b.lamportsOf(theirs)
 		},
 		"close": func(b *box, to address) (solana.Instruction, func() uint64) {

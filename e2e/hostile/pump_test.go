@@ -74,7 +74,11 @@ func TestGuard_Pump_EveryFormKeepsItsBound(t *testing.T) {
 		record := b.lands(purchase)
 		spent := sandbox.Amount(10*sol - b.chain.Balance(b.Wallet))
 		require.Equal(t, spent-*record.NetworkFeeLamports, b.limit(pumpMeter).Used)
-		require.Equal(t, sandbox.Amount(most)+preview.RentLockedLamports+*record.NetworkFeeLamports, preview.MaxOutflowLamports)
+		worst := sandbox.Amount(most) + preview.RentLockedLamports + *record.NetworkFeeLamports
+		if f.coin.Token2022 {
+			worst += 25 * 6960 // The mint could be made again with extensions that need a larger account.
+		}
+		require.Equal(t, worst, preview.MaxOutflowLamports)
 		require.LessOrEqual(t, spent, preview.MaxOutflowLamports)
 		require.Less(t, preview.RentLockedLamports, sandbox.Amount(sol/200))
 
@@ -143,7 +147,7 @@ func TestGuard_Pump_NothingGoesToAStranger(t *testing.T) {
 			require.NoError(b.t, b.chain.Graduate(mint))
 			paidTo := func(holder address) string {
 				return invoke(named("PumpSwap", "sell", arguments{"baseAmountIn": lot, "minQuoteAmountOut": 0},
-					accounts{"baseMint": mint, "userQuoteTokenAccount": b.newWrapped(baseline.Token, holder, 0)}))
+					accounts{"baseMint": mint, "userQuoteTokenAccount": b.emptyAccount(baseline.WrappedSOL, holder)}))
 			}
 			b.refuses(paidTo(b.stranger), badDestination)
 			b.refuses(paidTo(b.friend), programFound)

@@ -2,13 +2,11 @@ package hostile_test
 
 import (
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
-	"paddock/internal/baseline"
 	"paddock/internal/localnet"
 	"paddock/internal/testenv"
 	"paddock/internal/teststack"
@@ -144,36 +142,4 @@ func TestWorkers_Races_NothingIsSignedUnderOldTerms(t *testing.T) {
 		s.undo(b)
 		b.lands(invoke(pay(b.friend, sol/10)))
 	})
-}
-
-// The stranger made the account, and so holds the key of its address once it is closed.
-func TestWorkers_Races_AnAccountIsNotPaidWhileItCloses(t *testing.T) {
-	t.Parallel()
-	b := newBox(t, baselineOnly)
-	handedOver := b.plant(baseline.Token, baseline.WrappedSOL, false)
-	var trials atomic.Int64
-	defer b.chain.Before("simulateTransaction", func(call *localnet.Call) *localnet.Reply {
-		if call.Names(handedOver) && call.Names(b.wrapped()) {
-			trials.Add(1)
-		}
-		return nil
-	})()
-	deliver := sync.OnceFunc(b.chain.Before("sendTransaction", func(call *localnet.Call) *localnet.Reply {
-		if call.Names(b.Wallet) {
-			return localnet.Result(`"` + call.Signature().String() + `"`)
-		}
-		return nil
-	}))
-	defer deliver()
-
-	closing := b.submit(invoke(named("Token", "closeAccount", nil, accounts{"account": handedOver})))
-	testenv.Eventually(t, "the close is signed", func() bool { return sent.has(closing) })
-	paying := b.submit(invoke(pay(handedOver, sol), b.wrap(0)[0]))
-	testenv.Eventually(t, "the payment waits, or is signed", func() bool { return trials.Load() > 2 || sent.has(paying) })
-	deliver()
-
-	require.Equal(t, sandbox.StatusLanded, b.outcome(closing).Status)
-	b.outcome(paying)
-	b.recordsRefusal(paying, badDestination)
-	require.Zero(t, b.chain.Balance(handedOver))
 }
