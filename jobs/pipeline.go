@@ -3,11 +3,12 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/google/uuid"
 
-	"paddock/chain"
 	"paddock/guard"
 	"paddock/internal/metrics"
 	"paddock/sandbox"
@@ -15,19 +16,15 @@ import (
 )
 
 const (
-	firstRetryDelay = 200 * time.Millisecond
-	maxRetryDelay   = 2 * time.Second
-	// A node whose simulations keep lacking what the guard needs will not mend by itself.
-	maxIncompleteAttempts = 2
-	bookkeepingTimeout    = 5 * time.Second
+	firstRetryDelay    = 200 * time.Millisecond
+	maxRetryDelay      = 2 * time.Second
+	bookkeepingTimeout = 5 * time.Second
 )
 
-// attempt is one try at a queued action. Several may overlap; the signing lock lets one of them sign.
+// attempt is one worker's try at a queued action. Several may overlap; the signing lock lets one of them sign.
 type attempt struct {
-	trial
-	number   int
-	started  time.Time
-	deadline time.Time
+	*store.Job
+	started time.Time
 }
 
 // work makes one attempt, and leaves the action sent, rejected or due for another.
@@ -45,94 +42,135 @@ func (w *Worker) work(ctx context.Context, id uuid.UUID) {
 	if job.Attempt == 0 {
 		w.deps.Metrics.Stage(metrics.StageQueue, job.Age)
 	}
-	a := &attempt{
-		trial:  trial{id: id, access: job.Access, terms: job.Terms, minSlot: job.LastLandedSlot, retried: job.Attempt > 0},
-		number: job.Attempt, started: started, deadline: started.Add(job.TimeLeft),
-	}
-	if err := w.pipeline(ctx, a, job.Request); err != nil {
-		w.conclude(ctx, a, err)
+	a := attempt{Job: job, started: started}
+	if judged, err := w.pipeline(ctx, a); err != nil {
+		w.conclude(ctx, a, judged, err)
 	}
 }
 
-func (w *Worker) pipeline(ctx context.Context, a *attempt, request []byte) (err error) {
-	if time.Now().After(a.deadline) {
-		return stale()
-	}
-	if a.action, err = sandbox.ParseAction(request); err != nil {
-		return err
-	}
-	var committed []byte
-	trialCtx, cancel := context.WithDeadline(ctx, a.deadline)
+// pipeline takes an action through build, simulate, guard, sign and send. A stage's error ends the round, and
+// [round.next] decides whether another follows. judged says whether the guard saw the action.
+func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err error) {
+	defer w.stages.containPanic(a.ID, &err)
+	ctx, cancel := context.WithDeadline(ctx, a.started.Add(a.TimeLeft))
 	defer cancel()
-	// Build, simulate and guard; then reserve, sign and store under the sandbox's lock.
-	err = w.trials.run(trialCtx, &a.trial, func(context.Context, *trial) (err error) {
-		committed, err = w.sign(ctx, a)
-		return err
-	})
-	if err == nil && committed != nil {
-		w.send(ctx, a, committed)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return false, stale()
 	}
-	return err
+	o, err := w.stages.open(ctx, a.ID, a.Access, a.Terms, a.Request)
+	if err != nil {
+		return false, err
+	}
+	r := round{choices: choices{build: buildChoices{fresh: a.Attempt > 0}}}
+	for {
+		var committed []byte
+		r.plan, err = w.stages.build(ctx, o, r.choices.build, r.plan)
+		if err == nil {
+			r.trial, err = w.stages.simulate(ctx, o, r.plan, r.choices)
+		}
+		if err == nil {
+			r.verdict, err = w.stages.guard(o, r.trial)
+			judged = true
+		}
+		if err == nil {
+			committed, err = w.sign(ctx, candidate{order: o, round: r, started: a.started})
+		}
+		if err == nil {
+			w.send(ctx, o, committed)
+			return true, nil
+		}
+		next, again := r.next(o, err)
+		if !again {
+			return judged, err
+		}
+		if isIncomplete(err) {
+			pause(ctx, retryDelay(r.choices.incompleteRetries))
+		}
+		r = round{choices: next, plan: r.plan}
+	}
 }
 
 // send makes the first broadcast. Whatever comes of it, the rebroadcaster and the indexer take over from here.
-func (w *Worker) send(ctx context.Context, a *attempt, committed []byte) {
-	ctx, cancel := context.WithDeadline(ctx, a.deadline)
-	defer cancel()
+// There are no bytes to send when another attempt had finished the action.
+func (w *Worker) send(ctx context.Context, o *order, committed []byte) {
+	if committed == nil {
+		return
+	}
 	started := time.Now()
 	err := w.deps.RPC.Send(ctx, committed)
 	w.deps.Metrics.Stage(metrics.StageSend, time.Since(started))
 	if err != nil {
 		w.deps.Metrics.StageError(metrics.StageSend)
-		w.deps.Logger.Warn("first send failed", "action", a.id, "error", err)
+		w.deps.Logger.Warn("first send failed", "action", o.id, "error", err)
 	}
 }
 
 // conclude records why an attempt signed nothing. If that fails, the sweeper starts another when the lease ends.
-func (w *Worker) conclude(ctx context.Context, a *attempt, cause error) {
+func (w *Worker) conclude(ctx context.Context, a attempt, judged bool, cause error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bookkeepingTimeout)
 	defer cancel()
 	var err error
-	if refusal := a.finalRefusal(cause); refusal != nil {
-		err = w.reject(ctx, a, refusal)
+	if refusal := finalRefusal(cause); refusal != nil {
+		err = w.reject(ctx, a, judged, refusal)
 	} else {
 		if !errors.Is(cause, errWaiting) {
-			w.deps.Logger.Warn("attempt failed", "action", a.id, "attempt", a.number, "error", cause)
+			w.deps.Logger.Warn("attempt failed", "action", a.ID, "attempt", a.Attempt, "error", cause)
 		}
-		_, err = w.postponements.Do(ctx, store.Postponement{ID: a.id, Delay: min(firstRetryDelay<<min(a.number, 8), maxRetryDelay)})
+		_, err = w.postponements.Do(ctx, store.Postponement{ID: a.ID, Delay: retryDelay(a.Attempt)})
 	}
 	if err != nil {
-		w.deps.Logger.Warn("action left for the sweeper", "action", a.id, "error", err)
+		w.deps.Logger.Warn("action left for the sweeper", "action", a.ID, "error", err)
 	}
 }
 
-// finalRefusal gives nil when the action should be tried again.
-func (a *attempt) finalRefusal(cause error) *sandbox.Refusal {
-	refusal, refused := errors.AsType[*sandbox.Refusal](cause)
-	switch {
+// finalRefusal gives nil when the action should have another attempt.
+func finalRefusal(cause error) *sandbox.Refusal {
+	switch refusal, refused := errors.AsType[*sandbox.Refusal](cause); {
 	case errors.Is(cause, errWaiting):
 		return nil
-	case refused && (!refusal.Retryable || refusal.Code == sandbox.CodeActionStale):
+	case refused:
 		return refusal
-	case refused && a.number >= maxIncompleteAttempts:
-		return refusal
-	case errors.Is(cause, chain.ErrIncomplete) && a.number >= maxIncompleteAttempts:
+	case isIncomplete(cause):
 		return guardUnavailable()
 	}
 	return nil
 }
 
-func (w *Worker) reject(ctx context.Context, a *attempt, refusal *sandbox.Refusal) error {
-	rejection := store.Rejection{ID: a.id, Refusal: refusal, StartedAt: a.started}
-	if a.judged {
+func (w *Worker) reject(ctx context.Context, a attempt, judged bool, refusal *sandbox.Refusal) error {
+	rejection := store.Rejection{ID: a.ID, Refusal: refusal, StartedAt: a.started}
+	if judged {
 		rejection.Pipeline = guard.Pipeline
 	}
 	rejected, err := w.rejections.Do(ctx, rejection)
 	if rejected {
-		countRejection(w.deps, a.id, refusal)
-		w.feed.Publish(ctx, Update{SandboxID: a.access.SandboxID, ActionID: a.id, Status: sandbox.StatusRejected, Done: true})
+		countRejection(w.deps, a.ID, refusal)
+		w.feed.Publish(ctx, Update{SandboxID: a.SandboxID, ActionID: a.ID, Status: sandbox.StatusRejected, Done: true})
 	}
 	return err
+}
+
+// containPanic, when deferred, turns a panic into the refusal of one action. An action that was signed first stays
+// signed, since only a queued one can be rejected.
+func (s *stages) containPanic(actionID uuid.UUID, err *error) {
+	if cause := recover(); cause != nil {
+		s.Logger.Error("action ended by a panic", "action", actionID, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+		s.Metrics.StageError(metrics.StageGuard)
+		*err = errors.Join(errPanicked, sandbox.Refuse(sandbox.CodeGuardUnavailable, "Paddock met a fault of its own in this action, so nothing was signed.").
+			WithHint("Tell the operator, whose log has the cause."))
+	}
+}
+
+var errPanicked = errors.New("panicked")
+
+func retryDelay(retries int) time.Duration {
+	return min(firstRetryDelay<<min(retries, 8), maxRetryDelay)
+}
+
+func pause(ctx context.Context, delay time.Duration) {
+	select {
+	case <-time.After(delay):
+	case <-ctx.Done():
+	}
 }
 
 func stale() *sandbox.Refusal {

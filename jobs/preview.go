@@ -13,60 +13,85 @@ import (
 
 // Previewer runs a worker's checks without signing or storing anything.
 type Previewer struct {
-	trials *trials
+	stages *stages
 }
 
 // NewPreviewer makes a previewer. It needs no key.
-func NewPreviewer(deps Deps) *Previewer { return &Previewer{trials: newTrials(deps.withDefaults())} }
+func NewPreviewer(deps Deps) *Previewer { return &Previewer{stages: newStages(deps.withDefaults())} }
 
 // Preview gives what the action is expected to do or, as the error, the refusal that it would get.
 func (p *Previewer) Preview(ctx context.Context, submission Submission) (*sandbox.Preview, error) {
-	t := &trial{id: uuid.New(), access: submission.access()}
-	var err error
-	if t.terms, err = p.terms(ctx, t.access); err != nil {
+	terms, err := p.terms(ctx, submission.access())
+	if err != nil {
 		return nil, err
 	}
-	if t.action, err = sandbox.ParseAction(submission.Body); err != nil {
-		return nil, err
-	}
-	t.minSlot = t.terms.LastLandedSlot
-	if err := p.trials.run(ctx, t, p.admit); err != nil {
-		if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused {
-			return nil, refusal
-		}
-		p.trials.Logger.Warn("preview failed", "sandbox", submission.SandboxID, "error", err)
+	preview, err := p.pipeline(ctx, uuid.New(), submission, terms)
+	refusal, refused := errors.AsType[*sandbox.Refusal](err)
+	switch {
+	case err == nil:
+		return preview, nil
+	case !refused:
+		p.stages.Logger.Warn("preview failed", "sandbox", submission.SandboxID, "error", err)
 		return nil, guardUnavailable()
+	case errors.Is(err, errWaiting):
+		refusal.Retryable, refusal.RetryWith, refusal.RetryAfterSeconds = true, sandbox.RetrySameKey, 1
+	}
+	return nil, refusal
+}
+
+// pipeline is the worker's, with a look at the usage in place of sign and send.
+func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, submission Submission, terms store.Terms) (preview *sandbox.Preview, err error) {
+	defer p.stages.containPanic(id, &err)
+	o, err := p.stages.open(ctx, id, submission.access(), terms, submission.Body)
+	if err != nil {
+		return nil, err
+	}
+	// The caller is waiting, and can ask again itself.
+	r := round{choices: choices{incompleteRetries: maxIncompleteRetries}}
+	for {
+		r.plan, err = p.stages.build(ctx, o, r.choices.build, r.plan)
+		if err == nil {
+			r.trial, err = p.stages.simulate(ctx, o, r.plan, r.choices)
+		}
+		if err == nil {
+			r.verdict, err = p.stages.guard(o, r.trial)
+		}
+		if err == nil {
+			preview, err = p.weigh(ctx, o, r)
+		}
+		next, again := r.next(o, err)
+		if !again {
+			return preview, err
+		}
+		r = round{choices: next, plan: r.plan}
+	}
+}
+
+func (p *Previewer) weigh(ctx context.Context, o *order, r round) (*sandbox.Preview, error) {
+	windows, mints := o.guard.Needs(*r.verdict)
+	usage, err := p.stages.Store.Usage(ctx, o.access.SandboxID, windows, mints)
+	if err != nil {
+		return nil, err
+	}
+	admission, err := admit(o.guard, r.verdict, usage)
+	if err != nil {
+		return nil, err
 	}
 	return &sandbox.Preview{
 		Pass:                      true,
-		Exit:                      t.verdict.Exit,
-		Effects:                   p.trials.Registry.Describe(t.trace, t.wallet),
+		Exit:                      r.verdict.Exit,
+		Effects:                   p.stages.Registry.Describe(r.trial.trace, o.wallet),
 		GuardPipeline:             guard.Pipeline,
-		MaxOutflowLamports:        t.verdict.MaxOutflow,
-		RentLockedLamports:        t.verdict.RentLocked,
-		RentUnrecoverableLamports: t.verdict.RentUnrecoverable,
-		ComputeUnits:              t.trace.UnitsConsumed,
+		MaxOutflowLamports:        r.verdict.MaxOutflow,
+		RentLockedLamports:        r.verdict.RentLocked,
+		RentUnrecoverableLamports: r.verdict.RentUnrecoverable,
+		ComputeUnits:              r.trial.trace.UnitsConsumed,
+		Warnings:                  r.plan.warnings(admission),
 	}, nil
 }
 
-func (p *Previewer) admit(ctx context.Context, t *trial) error {
-	windows, mints := t.guard.Needs(t.verdict)
-	usage, err := p.trials.Store.Usage(ctx, t.access.SandboxID, windows, mints)
-	if err != nil {
-		return err
-	}
-	admission := t.guard.Admit(t.verdict, usage)
-	if admission.Refusal == nil {
-		return nil
-	}
-	if admission.Wait {
-		admission.Refusal.Retryable, admission.Refusal.RetryWith, admission.Refusal.RetryAfterSeconds = true, sandbox.RetrySameKey, 1
-	}
-	return admission.Refusal
-}
-
 func (p *Previewer) terms(ctx context.Context, access store.Access) (store.Terms, error) {
-	terms, err := p.trials.Store.Terms(ctx, []store.Access{access})
+	terms, err := p.stages.Store.Terms(ctx, []store.Access{access})
 	if err != nil {
 		return store.Terms{}, err
 	}
@@ -82,15 +107,15 @@ func (p *Previewer) Limits(ctx context.Context, sandboxID uuid.UUID) ([]sandbox.
 	if err != nil || terms.RulesRevision == 0 {
 		return nil, err
 	}
-	rules, err := p.trials.guards.Open(ctx, sandboxID, terms)
+	rules, err := p.stages.guards.Open(ctx, sandboxID, terms)
 	if err != nil {
 		return nil, err
 	}
-	mints, err := p.trials.Store.MeteredMints(ctx, sandboxID)
+	mints, err := p.stages.Store.MeteredMints(ctx, sandboxID)
 	if err != nil {
 		return nil, err
 	}
-	usage, err := p.trials.Store.Usage(ctx, sandboxID, rules.Windows(mints), nil)
+	usage, err := p.stages.Store.Usage(ctx, sandboxID, rules.Windows(mints), nil)
 	if err != nil {
 		return nil, err
 	}

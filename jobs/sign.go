@@ -18,21 +18,32 @@ const maxTrialAge = 10 * time.Second
 // errWaiting marks an attempt that found nothing wrong, and must be made again on newer state.
 var errWaiting = errors.New("waiting")
 
-// signed is the outcome of one attempt under the lock. Both fields are nil when another attempt had finished the action.
+// candidate is an order whose trial the guard has passed.
+type candidate struct {
+	*order
+	round
+	started time.Time
+	// needs is the usage that the guard will ask for under the lock.
+	needs store.UsageQuery
+}
+
+// signed is what became of one candidate under the lock. Both fields are nil when another attempt had finished the action.
 type signed struct {
 	bytes []byte
 	err   error
 }
 
-// sign returns the attempt's signed bytes once they are committed, and never otherwise. After an unclear commit the
+// sign returns a candidate's signed bytes once they are committed, and never otherwise. After an unclear commit the
 // row decides: the sweeper finds it still queued, or the rebroadcaster finds its bytes.
-func (w *Worker) sign(ctx context.Context, a *attempt) ([]byte, error) {
-	if w.signer.Address(a.owner, a.terms.Name) != a.wallet {
+func (w *Worker) sign(ctx context.Context, c candidate) ([]byte, error) {
+	if w.signer.Address(c.owner, c.terms.Name) != c.wallet {
 		return nil, tampered("The sandbox's wallet is not the one that its owner and name derive.")
 	}
+	windows, mints := c.guard.Needs(*c.verdict)
+	c.needs = store.UsageQuery{SandboxID: c.access.SandboxID, Windows: windows, Mints: mints, TrialSlot: c.trial.trace.Slot}
 	started := time.Now()
-	// The batch reads the attempt, so wait for it even if ctx ends.
-	outcome, err := w.signings.Do(context.WithoutCancel(ctx), a)
+	// The commit may go through even if ctx ends, so wait to learn of it.
+	outcome, err := w.signings.Do(context.WithoutCancel(ctx), c)
 	w.deps.Metrics.Stage(metrics.StageSign, time.Since(started))
 	if err != nil {
 		w.deps.Metrics.StageError(metrics.StageSign)
@@ -40,35 +51,27 @@ func (w *Worker) sign(ctx context.Context, a *attempt) ([]byte, error) {
 	}
 	if outcome.bytes != nil {
 		w.deps.Metrics.Action(string(sandbox.StatusSent))
-		w.deps.Logger.Info("action signed", "action", a.id)
+		w.deps.Logger.Info("action signed", "action", c.id)
 	}
 	return outcome.bytes, outcome.err
 }
 
-func (w *Worker) signBatch(ctx context.Context, attempts []*attempt) ([]signed, error) {
-	candidates := make([]store.Candidate, len(attempts))
-	for i, a := range attempts {
-		windows, mints := a.guard.Needs(a.verdict)
-		candidates[i] = store.Candidate{ID: a.id, UsageQuery: store.UsageQuery{SandboxID: a.access.SandboxID, Windows: windows, Mints: mints, TrialSlot: a.trace.Slot}}
+// signTogether lets the candidates that are waiting share one database transaction.
+func (w *Worker) signTogether(ctx context.Context, candidates []candidate) ([]signed, error) {
+	rows := make([]store.Candidate, len(candidates))
+	for i, c := range candidates {
+		rows[i] = store.Candidate{ID: c.id, UsageQuery: c.needs}
 	}
-	outcomes := make([]signed, len(attempts))
+	outcomes := make([]signed, len(candidates))
 	var updates []Update
-	err := w.deps.Store.Sign(ctx, candidates, func(i int, locked store.Locked) *store.Signing {
-		a := attempts[i]
-		charges, err := a.recheck(locked)
-		if err != nil {
-			outcomes[i].err = err
+	err := w.deps.Store.Sign(ctx, rows, func(i int, locked store.Locked) *store.Signing {
+		signing, err := w.signUnderLock(candidates[i], locked)
+		if outcomes[i].err = err; err != nil {
 			return nil
 		}
-		signature := w.signer.Sign(a.owner, a.terms.Name, a.unsigned.Message)
-		outcomes[i].bytes = a.unsigned.Wire(signature)
-		updates = append(updates, Update{SandboxID: a.access.SandboxID, ActionID: a.id, Status: sandbox.StatusSent})
-		return &store.Signing{
-			Signature: signature, Bytes: outcomes[i].bytes,
-			SigningSlot: a.blockhash.Slot, LastValidHeight: a.blockhash.LastValidBlockHeight,
-			RulesRevision: a.terms.RulesRevision, Withdrawal: a.withdrawal(), Pipeline: guard.Pipeline, StartedAt: a.started,
-			Charges: charges, Debits: a.verdict.Debits, Worst: a.verdict.Worst,
-		}
+		outcomes[i].bytes = signing.Bytes
+		updates = append(updates, Update{SandboxID: rows[i].SandboxID, ActionID: rows[i].ID, Status: sandbox.StatusSent})
+		return signing
 	})
 	if err != nil {
 		return nil, err
@@ -77,27 +80,48 @@ func (w *Worker) signBatch(ctx context.Context, attempts []*attempt) ([]signed, 
 	return outcomes, nil
 }
 
+// signUnderLock is the one place where a wallet's key is used.
+func (w *Worker) signUnderLock(c candidate, locked store.Locked) (signing *store.Signing, err error) {
+	defer w.stages.containPanic(c.id, &err)
+	admission, err := c.recheck(locked)
+	if err != nil {
+		return nil, err
+	}
+	signature := w.signer.Sign(c.owner, c.terms.Name, c.trial.unsigned.Message)
+	return &store.Signing{
+		Signature: signature, Bytes: c.trial.unsigned.Wire(signature),
+		SigningSlot: c.trial.blockhash.Slot, LastValidHeight: c.trial.blockhash.LastValidBlockHeight,
+		RulesRevision: c.terms.RulesRevision, Withdrawal: c.isWithdrawal(), Pipeline: guard.Pipeline, StartedAt: c.started,
+		Charges: admission.Charges, Debits: c.verdict.Debits, Worst: c.verdict.Worst, Warnings: c.plan.warnings(admission),
+	}, nil
+}
+
 // recheck decides, under the sandbox's lock, whether all that the trial relied on still holds, and gives what to reserve.
-func (a *attempt) recheck(locked store.Locked) (sandbox.Charges, error) {
-	if refusal := permit(a.access, locked.Terms, a.action); refusal != nil {
-		return nil, refusal
+func (c candidate) recheck(locked store.Locked) (none guard.Admission, err error) {
+	if refusal := permit(c.access, locked.Terms, c.action); refusal != nil {
+		return none, refusal
 	}
 	switch {
 	case locked.KeyReplaced:
-		return nil, sandbox.Refuse(sandbox.CodeGrantMissing, "The key that asked for this action has been replaced.").WithHint("Ask again with the agent's new key.")
+		return none, sandbox.Refuse(sandbox.CodeGrantMissing, "The key that asked for this action has been replaced.").WithHint("Ask again with the agent's new key.")
 	case locked.TimeLeft <= 0:
-		return nil, stale()
-	case !a.access.ByOwner() && (locked.RulesRevision != a.terms.RulesRevision || locked.RulesStamp != a.terms.RulesStamp):
-		return nil, fmt.Errorf("%w: the rules changed during the trial", errWaiting)
-	case locked.TrialOutdated || time.Since(a.simulatedAt) > maxTrialAge:
-		return nil, fmt.Errorf("%w: the trial is out of date", errWaiting)
+		return none, stale()
+	case !c.access.ByOwner() && (locked.RulesRevision != c.terms.RulesRevision || locked.RulesStamp != c.terms.RulesStamp):
+		return none, fmt.Errorf("%w: the rules changed during the trial", errWaiting)
+	case locked.TrialOutdated || time.Since(c.trial.ranAt) > maxTrialAge:
+		return none, fmt.Errorf("%w: the trial is out of date", errWaiting)
 	}
-	admission := a.guard.Admit(a.verdict, locked.Usage)
-	switch {
+	return admit(c.guard, c.verdict, locked.Usage)
+}
+
+// admit has the guard weigh a verdict against usage.
+func admit(g *guard.Guard, verdict *guard.Verdict, usage sandbox.Usage) (guard.Admission, error) {
+	switch admission := g.Admit(*verdict, usage); {
 	case admission.Wait:
-		return nil, fmt.Errorf("%w for actions in flight: %w", errWaiting, admission.Refusal)
+		return admission, fmt.Errorf("%w for actions in flight: %w", errWaiting, admission.Refusal)
 	case admission.Refusal != nil:
-		return nil, admission.Refusal
+		return admission, admission.Refusal
+	default:
+		return admission, nil
 	}
-	return admission.Charges, nil
 }

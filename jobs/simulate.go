@@ -9,95 +9,121 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain"
+	"paddock/chain/rpc"
 	"paddock/internal/metrics"
 	"paddock/sandbox"
 )
 
-var errBlockhashUnusable = errors.New("the node does not know the blockhash, or it is too old")
+// Each of these ends a round with nothing wrong with the action. The next round uses what this one found out.
+var (
+	errBlockhashUnusable = errors.New("the node does not know the blockhash, or it is too old")
+	errMeasured          = errors.New("the trial only measured the compute units")
+	errBudgetTooTight    = errors.New("the remembered compute limit may be too low")
+	errBalanceFound      = errors.New(`the trial only found how much "all" is`)
+)
 
-// rehearse settles the trial's compute budget, and its amount when that is "all", and leaves the last simulation in it.
-func (r *trials) rehearse(ctx context.Context, t *trial, unitPrice uint64) error {
-	if lamports := t.action.Args.Lamports; lamports == nil || !lamports.All {
-		return r.simulateWithinBudget(ctx, t, unitPrice)
-	}
-	// Withdrawing nothing shows what is left after the fee, as the chain counts it.
-	if err := r.build(ctx, t, 0); err != nil {
-		return err
-	}
-	if err := r.simulateWithinBudget(ctx, t, unitPrice); err != nil || t.trace.Err != nil {
-		return err
-	}
-	if err := r.build(ctx, t, t.trace.Keys[0].After); err != nil {
-		return err
-	}
-	return r.simulate(ctx, t)
+// trial is one simulation. What gets signed is exactly its message.
+type trial struct {
+	budget    budget
+	blockhash rpc.Blockhash
+	unsigned  *chain.Unsigned
+	trace     *chain.Trace
+	ranAt     time.Time
+	// measured is set when the trial ran only to measure.
+	measured *measure
 }
 
-func (r *trials) simulateWithinBudget(ctx context.Context, t *trial, unitPrice uint64) error {
-	args, shape := &t.action.Args, shapeOf(t.instructions)
-	simulateAs := func(known measure) error {
-		t.unitLimit, t.unitPrice = cmp.Or(args.ComputeUnitLimit, known.unitLimit), unitPrice
-		if args.ComputeUnitPriceMicroLamports == nil {
-			t.unitPrice = affordablePrice(unitPrice, t.unitLimit, t.guard.MaxNetworkFee().Minus(sandbox.Amount(known.baseFee)))
-		}
-		return r.simulate(ctx, t)
-	}
-	if known, found := r.budgets.measured(shape); found {
-		if err := simulateAs(known); err != nil || args.ComputeUnitLimit > 0 || !tooTight(t.trace, t.unitLimit) {
-			return err
-		}
-	}
-	t.unitLimit, t.unitPrice = maxUnitLimit, 0
-	if err := r.simulate(ctx, t); err != nil || t.trace.Err != nil {
-		return err
-	}
-	return simulateAs(r.budgets.learn(shape, t.trace))
+// budget is the compute budget that a message asks for.
+type budget struct {
+	unitLimit uint32
+	unitPrice uint64
+	// probing is set when the need is unknown, and remembered when the limit is that of an earlier, like transaction.
+	probing, remembered bool
 }
 
-// simulate runs the trial's instructions under the shared blockhash, and once more if that has gone stale.
-func (r *trials) simulate(ctx context.Context, t *trial) error {
+// simulate runs a plan once. With the error of a round that only found something out, the trial is there too.
+func (s *stages) simulate(ctx context.Context, o *order, p *plan, with choices) (*trial, error) {
+	shape := shapeOf(p.instructions)
+	budget := s.chooseBudget(ctx, o, p, shape, with)
 	started := time.Now()
-	err := r.simulateOnce(ctx, t)
-	if errors.Is(err, errBlockhashUnusable) {
-		err = r.simulateOnce(ctx, t)
+	t, err := s.runTrial(ctx, o, p, budget)
+	s.Metrics.Stage(metrics.StageSimulate, time.Since(started))
+	switch lamports := o.action.Args.Lamports; {
+	case errors.Is(err, errBlockhashUnusable) && !with.renewedBlockhash:
+		return nil, err
+	case err != nil:
+		return nil, s.failed(metrics.StageSimulate, err)
+	case budget.remembered && tooTight(t.trace, budget.unitLimit):
+		return t, errBudgetTooTight
+	case t.trace.Err != nil:
+		return t, nil
+	case budget.probing:
+		t.measured = new(s.budgets.learn(shape, t.trace))
+		return t, errMeasured
+	case lamports != nil && lamports.All && with.exactBudget == nil:
+		// Withdrawing nothing shows what is left after the fee, as the chain counts it.
+		return t, errBalanceFound
 	}
-	r.Metrics.Stage(metrics.StageSimulate, time.Since(started))
-	return r.failed(metrics.StageSimulate, err)
+	return t, nil
 }
 
-func (r *trials) simulateOnce(ctx context.Context, t *trial) (err error) {
-	if t.blockhash, err = r.blockhashes.get(ctx); err != nil {
-		return err
+func (s *stages) chooseBudget(ctx context.Context, o *order, p *plan, shape string, with choices) budget {
+	if with.exactBudget != nil {
+		return budget{unitLimit: with.exactBudget.unitLimit, unitPrice: with.exactBudget.unitPrice}
 	}
-	t.unsigned, err = chain.Compile(t.instructions, chain.Envelope{
-		Payer: t.wallet, Blockhash: t.blockhash.Hash, Memo: Memo(t.id),
-		UnitLimit: t.unitLimit, UnitPrice: t.unitPrice, Format: t.action.Args.TransactionFormat,
+	known, found := s.budgets.measured(shape)
+	switch {
+	case with.measured != nil:
+		known = *with.measured
+	case !found || with.measureAgain:
+		return budget{unitLimit: maxUnitLimit, probing: true}
+	}
+	args := &o.action.Args
+	chosen := budget{unitLimit: cmp.Or(args.ComputeUnitLimit, known.unitLimit), remembered: with.measured == nil && args.ComputeUnitLimit == 0}
+	switch {
+	case args.ComputeUnitPriceMicroLamports != nil:
+		chosen.unitPrice = uint64(*args.ComputeUnitPriceMicroLamports)
+	case !with.baseFeeOnly:
+		estimate := s.budgets.price(ctx, shape+mintsNamed(o.action), p.instructions)
+		chosen.unitPrice = affordablePrice(estimate, chosen.unitLimit, o.guard.MaxNetworkFee().Minus(sandbox.Amount(known.baseFee)))
+	}
+	return chosen
+}
+
+func (s *stages) runTrial(ctx context.Context, o *order, p *plan, budget budget) (*trial, error) {
+	blockhash, err := s.blockhashes.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unsigned, err := chain.Compile(p.instructions, chain.Envelope{
+		Payer: o.wallet, Blockhash: blockhash.Hash, Memo: Memo(o.id),
+		UnitLimit: budget.unitLimit, UnitPrice: budget.unitPrice, Format: o.action.Args.TransactionFormat,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	wire, minSlot := t.unsigned.Wire(solana.Signature{}), max(t.minSlot, t.blockhash.Slot)
-	t.simulatedAt = time.Now()
-	result, err := r.RPC.Simulate(ctx, wire, t.unsigned.Writable, minSlot)
+	wire, minSlot, ranAt := unsigned.Wire(solana.Signature{}), max(o.terms.LastLandedSlot, blockhash.Slot), time.Now()
+	result, err := s.RPC.Simulate(ctx, wire, unsigned.Writable, minSlot)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if t.trace, err = chain.ParseSimulation(wire, result); err != nil {
-		return err
+	trace, err := chain.ParseSimulation(wire, result)
+	if err != nil {
+		return nil, err
 	}
 	// These say nothing about the action, only about the node or the moment.
-	switch string(t.trace.Err) {
+	switch string(trace.Err) {
 	case `"BlockhashNotFound"`:
-		r.blockhashes.discard(t.blockhash)
-		return errBlockhashUnusable
+		s.blockhashes.discard(blockhash)
+		return nil, errBlockhashUnusable
 	case `"AlreadyProcessed"`, `"AccountInUse"`, `"ClusterMaintenance"`:
-		return errors.New("the node could not run the trial: " + string(t.trace.Err))
+		return nil, errors.New("the node could not run the trial: " + string(trace.Err))
 	}
-	if t.trace.Slot < minSlot {
-		return errors.New("the node answered from an older slot than was asked for")
+	if trace.Slot < minSlot {
+		return nil, errors.New("the node answered from an older slot than was asked for")
 	}
-	if !r.blockhashes.stillGood(ctx, t.blockhash, t.trace.Slot) {
-		return errBlockhashUnusable
+	if !s.blockhashes.stillGood(ctx, blockhash, trace.Slot) {
+		return nil, errBlockhashUnusable
 	}
-	return nil
+	return &trial{budget: budget, blockhash: blockhash, unsigned: unsigned, trace: trace, ranAt: ranAt}, nil
 }

@@ -43,13 +43,13 @@ type Worker struct {
 	deps        Deps
 	signer      Signer
 	concurrency int
-	trials      *trials
+	stages      *stages
 	queues      *queues
 	backlog     *backlog
 	feed        *Feed
 
 	loads         batch.Group[uuid.UUID, *store.Job]
-	signings      batch.Group[*attempt, signed]
+	signings      batch.Group[candidate, signed]
 	rejections    batch.Group[store.Rejection, bool]
 	postponements batch.Group[store.Postponement, struct{}]
 }
@@ -61,13 +61,13 @@ func NewWorker(deps Deps, signer Signer, config WorkerConfig) *Worker {
 		deps:        deps,
 		signer:      signer,
 		concurrency: cmp.Or(config.Concurrency, defaultConcurrency),
-		trials:      newTrials(deps),
+		stages:      newStages(deps),
 		queues:      newQueues(deps.Redis, config.Queues),
 		backlog:     newBacklog(deps),
 		feed:        NewFeed(deps.Redis),
 	}
 	w.loads = batch.Group[uuid.UUID, *store.Job]{Run: deps.Store.Jobs, Pace: commitPace}
-	w.signings = batch.Group[*attempt, signed]{Run: w.signBatch, Isolate: store.IsBadRow, Pace: commitPace}
+	w.signings = batch.Group[candidate, signed]{Run: w.signTogether, Isolate: store.IsBadRow, Pace: commitPace}
 	w.rejections = batch.Group[store.Rejection, bool]{Run: deps.Store.Reject, Isolate: store.IsBadRow, Pace: commitPace}
 	w.postponements = batch.Group[store.Postponement, struct{}]{Pace: commitPace,
 		Run: func(ctx context.Context, postponements []store.Postponement) ([]struct{}, error) {

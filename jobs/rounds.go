@@ -1,0 +1,97 @@
+package jobs
+
+import (
+	"errors"
+
+	"paddock/chain"
+	"paddock/guard"
+	"paddock/sandbox"
+)
+
+// A node whose simulations keep lacking what the guard needs will not mend by itself.
+const maxIncompleteRetries = 2
+
+// round is one pass through the stages. Each result is nil until its stage has run.
+type round struct {
+	choices choices
+	plan    *plan
+	trial   *trial
+	verdict *guard.Verdict
+}
+
+// choices is all that one round hands on to the next. The zero value is a first round's.
+type choices struct {
+	build buildChoices
+	// measured is the compute that this action was found to need. measureAgain distrusts what like actions needed.
+	measured     *measure
+	measureAgain bool
+	// exactBudget keeps the fee that the amount of a withdrawal of "all" was worked out with.
+	exactBudget *budget
+	baseFeeOnly bool
+
+	renewedBlockhash  bool
+	incompleteRetries int
+}
+
+// buildChoices are those that change the instructions.
+type buildChoices struct {
+	// fresh skips the builder's caches.
+	fresh       bool
+	allLamports uint64
+	// sellAtMost, unless zero, stands for a sale's "all", of which unsold is then left over.
+	sellAtMost, unsold sandbox.Amount
+}
+
+// next says whether another round could mend what ended this one, and with which choices.
+// Every way to go on uses up a choice, so the rounds of one attempt come to an end.
+func (r round) next(o *order, cause error) (next choices, again bool) {
+	next = r.choices
+	refusal, _ := errors.AsType[*sandbox.Refusal](cause)
+	switch {
+	case errors.Is(cause, errBlockhashUnusable) && !next.renewedBlockhash:
+		next.renewedBlockhash = true
+	case errors.Is(cause, errBudgetTooTight):
+		next.measureAgain = true
+	case errors.Is(cause, errMeasured):
+		next.measured = r.trial.measured
+	case errors.Is(cause, errBalanceFound):
+		next.exactBudget, next.build.allLamports = &r.trial.budget, r.trial.trace.Keys[0].After
+	case isIncomplete(cause) && next.incompleteRetries < maxIncompleteRetries:
+		next.incompleteRetries++
+	case refusal == nil:
+		return next, false
+	case refusal.Code == sandbox.CodeTrialFailed && !next.build.fresh:
+		// The builder's cached view of a program's settings may be what failed the trial.
+		next.build.fresh, next.measured = true, nil
+		next.exactBudget, next.build.allLamports = nil, 0
+	case r.paidUnaskedPriority(o) && lowerFeeMayHelp(refusal):
+		// The agent did not ask for a priority fee, so ours must not be what stops it.
+		next.baseFeeOnly = true
+		next.exactBudget, next.build.allLamports = nil, 0
+	case next.build.sellAtMost == 0 && !errors.Is(cause, errWaiting):
+		next.build.sellAtMost, next.build.unsold = sellablePart(o.action, r.verdict, refusal)
+		return next, next.build.sellAtMost > 0
+	default:
+		return next, false
+	}
+	return next, true
+}
+
+// isIncomplete reports whether the node's simulation lacked something that the guard needs, or did not add up.
+func isIncomplete(cause error) bool {
+	refusal, refused := errors.AsType[*sandbox.Refusal](cause)
+	return errors.Is(cause, chain.ErrIncomplete) || (refused && refusal.Code == sandbox.CodeGuardUnavailable && !errors.Is(cause, errPanicked))
+}
+
+func (r round) paidUnaskedPriority(o *order) bool {
+	return r.trial != nil && r.trial.budget.unitPrice > 0 && o.action.Args.ComputeUnitPriceMicroLamports == nil
+}
+
+func lowerFeeMayHelp(refusal *sandbox.Refusal) bool {
+	switch refusal.Code {
+	case sandbox.CodeLimitFee, sandbox.CodeLimitPerAction, sandbox.CodeLimitWindow, sandbox.CodeInsufficientFunds:
+		return true
+	default:
+		return false
+	}
+}

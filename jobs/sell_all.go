@@ -1,0 +1,58 @@
+package jobs
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"paddock/guard"
+	"paddock/internal/names"
+	"paddock/sandbox"
+)
+
+// Anyone can add dust to what a sandbox bought, and a token's spendLimit may then forbid selling the whole balance.
+// So that this shuts no way out, a sale of "all" sells what the limit allows, and says what it left.
+
+// sellablePart splits a refused sale of "all" into what may be sold and the rest. Both are zero for any other refusal,
+// and when the sandbox bought none of the balance.
+func sellablePart(action *sandbox.Action, verdict *guard.Verdict, refusal *sandbox.Refusal) (sellable, unsold sandbox.Amount) {
+	if verdict == nil || !verdict.Exit || refusal.Code != sandbox.CodeLimitToken || refusal.Remaining == nil || keyOfAll(action) == "" {
+		return 0, 0
+	}
+	balance, notBought := verdict.Disposed[refusal.Mint], *refusal.Attempted
+	if notBought >= balance {
+		return 0, 0
+	}
+	unsold = notBought.Minus(*refusal.Remaining)
+	return balance - unsold, unsold
+}
+
+// keyOfAll gives the key of a call's amount, as the request spells it, if that is "all".
+func keyOfAll(action *sandbox.Action) string {
+	for key, value := range action.Args.Input {
+		var amount sandbox.Quantity
+		if names.Fold(key) == "amount" && amount.UnmarshalJSON(value) == nil && amount.All {
+			return key
+		}
+	}
+	return ""
+}
+
+// sellingAtMost gives a copy of the action with an amount in place of "all", or the action itself for an amount of zero.
+func sellingAtMost(action *sandbox.Action, amount sandbox.Amount) *sandbox.Action {
+	if amount == 0 {
+		return action
+	}
+	capped := *action
+	capped.Args.Input = maps.Clone(action.Args.Input)
+	capped.Args.Input[keyOfAll(action)] = json.RawMessage(amount.String())
+	return &capped
+}
+
+// warnings adds the plan's own to those of the guard.
+func (p *plan) warnings(admission guard.Admission) []string {
+	if p.builtWith.unsold == 0 {
+		return admission.Warnings
+	}
+	return append(admission.Warnings, fmt.Sprintf("%d units stay unsold: the sandbox did not buy them, and the token's spendLimit has no room for them.", p.builtWith.unsold))
+}
