@@ -2,9 +2,10 @@
 package draft
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -22,27 +23,36 @@ func Check(file []byte, document string) error {
 	if err != nil {
 		return fmt.Errorf("the server's draft: %w", err)
 	}
-	if place := difference(want, got); place != "" {
-		return errors.New("the server's draft differs from the rules file in " + place)
+	return compare(*want, *got)
+}
+
+// compare first evens out what the server may reorder or fill in, and then wants every key to be equal.
+// A key that is new to the rules is therefore compared without being named here.
+func compare(want, got sandbox.Rules) error {
+	if key := differingKey(evenedOut(want), evenedOut(got)); key != "" {
+		return errors.New("the server's draft differs from the rules file in " + key)
 	}
 	return checkPrograms(want.Programs, got.Programs)
 }
 
-func difference(want, got *sandbox.Rules) string {
-	switch {
-	case !sameSet(want.TransferAllowlist, got.TransferAllowlist, jsonText):
-		return "transferAllowlist"
-	case jsonText(withDefaults(want.Limits)) != jsonText(withDefaults(got.Limits)):
-		return "limits"
-	case !sameSet(want.Tokens, got.Tokens, jsonText):
-		return "tokens"
-	case want.OnlyListedTokens != got.OnlyListedTokens:
-		return "onlyListedTokens"
-	case len(want.Programs) != len(got.Programs):
-		return "programs"
-	default:
-		return ""
+// evenedOut keeps only the number of programs, since checkPrograms compares each of them.
+func evenedOut(rules sandbox.Rules) sandbox.Rules {
+	rules.Programs = make([]sandbox.ProgramRule, len(rules.Programs))
+	rules.TransferAllowlist = slices.Sorted(slices.Values(rules.TransferAllowlist))
+	rules.Tokens = slices.SortedFunc(slices.Values(rules.Tokens), func(a, b sandbox.TokenRule) int { return strings.Compare(a.Mint, b.Mint) })
+	rules.Limits = withDefaults(rules.Limits)
+	return rules
+}
+
+// differingKey gives the JSON name of the first field in which two structs differ, or nothing.
+func differingKey[T any](want, got T) string {
+	for field := range reflect.TypeFor[T]().Fields() {
+		if !reflect.DeepEqual(reflect.ValueOf(want).FieldByIndex(field.Index).Interface(), reflect.ValueOf(got).FieldByIndex(field.Index).Interface()) {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			return cmp.Or(key, field.Name)
+		}
 	}
+	return ""
 }
 
 func checkPrograms(want, got []sandbox.ProgramRule) error {
@@ -67,23 +77,22 @@ func checkPrograms(want, got []sandbox.ProgramRule) error {
 	return nil
 }
 
+// programDifference compares two rules for the same program. A list that the file leaves out is for widened to check.
 func programDifference(want, got sandbox.ProgramRule) string {
-	switch {
-	case want.Enabled != got.Enabled:
-		return "enabled"
-	case jsonText(want.SpendLimit) != jsonText(got.SpendLimit):
-		return "spendLimit"
-	case want.Instructions != nil && !sameSet(want.Instructions, got.Instructions, names.Fold):
-		return "instructions"
-	case want.Helpers != nil && !sameCalls(want.Helpers, got.Helpers):
-		return "helpers"
-	case want.Exits != nil && !sameCalls(want.Exits, got.Exits):
-		return "exits"
-	case want.Markets != nil && !sameSet(want.Markets, got.Markets, jsonText):
-		return "markets"
-	default:
-		return ""
+	got.ProgramID, got.Name = want.ProgramID, want.Name
+	if want.Instructions == nil || sameSet(want.Instructions, got.Instructions, names.Fold) {
+		got.Instructions = want.Instructions
 	}
+	if want.Helpers == nil || sameCalls(want.Helpers, got.Helpers) {
+		got.Helpers = want.Helpers
+	}
+	if want.Exits == nil || sameCalls(want.Exits, got.Exits) {
+		got.Exits = want.Exits
+	}
+	if want.Markets == nil || sameSet(want.Markets, got.Markets, strings.TrimSpace) {
+		got.Markets = want.Markets
+	}
+	return differingKey(want, got)
 }
 
 func sameProgram(wantID, wantName, gotID, gotName string) bool {
@@ -96,9 +105,16 @@ func sameProgram(wantID, wantName, gotID, gotName string) bool {
 func sameCalls(want, got []sandbox.ProgramCalls) bool {
 	return len(want) == len(got) && !slices.ContainsFunc(want, func(w sandbox.ProgramCalls) bool {
 		return !slices.ContainsFunc(got, func(g sandbox.ProgramCalls) bool {
-			return sameProgram(w.ProgramID, w.Name, g.ProgramID, g.Name) && (w.Instructions == nil || sameSet(w.Instructions, g.Instructions, names.Fold))
+			return sameProgram(w.ProgramID, w.Name, g.ProgramID, g.Name) && sameOtherwise(w, g) &&
+				(w.Instructions == nil || sameSet(w.Instructions, g.Instructions, names.Fold))
 		})
 	})
+}
+
+// sameOtherwise compares all but the program and its instructions.
+func sameOtherwise(want, got sandbox.ProgramCalls) bool {
+	got.ProgramID, got.Name, got.Instructions = want.ProgramID, want.Name, want.Instructions
+	return differingKey(want, got) == ""
 }
 
 func withDefaults(limits sandbox.Limits) sandbox.Limits {
@@ -111,8 +127,8 @@ func withDefaults(limits sandbox.Limits) sandbox.Limits {
 	return limits
 }
 
-func sameSet[T any](a, b []T, key func(T) string) bool {
-	canonical := func(list []T) string {
+func sameSet(a, b []string, key func(string) string) bool {
+	canonical := func(list []string) string {
 		keys := make([]string, len(list))
 		for i, item := range list {
 			keys[i] = key(item)
@@ -121,9 +137,4 @@ func sameSet[T any](a, b []T, key func(T) string) bool {
 		return strings.Join(keys, "\n")
 	}
 	return canonical(a) == canonical(b)
-}
-
-func jsonText[T any](value T) string {
-	text, _ := json.Marshal(value) // Rules hold plain values alone.
-	return string(text)
 }

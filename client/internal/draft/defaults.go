@@ -45,7 +45,7 @@ func within(some, all []string) bool {
 func callsWithin(some, all []sandbox.ProgramCalls) bool {
 	return !slices.ContainsFunc(some, func(calls sandbox.ProgramCalls) bool {
 		return !slices.ContainsFunc(all, func(own sandbox.ProgramCalls) bool {
-			return own.ProgramID == calls.ProgramID && within(calls.Instructions, own.Instructions)
+			return own.ProgramID == calls.ProgramID && within(calls.Instructions, own.Instructions) && sameOtherwise(own, calls)
 		})
 	})
 }
