@@ -9,6 +9,7 @@ import (
 
 // Write replaces the file with one that only its user can read. When it returns the data is on disk;
 // after a crash the file is the old one or the new one, never a mix.
+// The usual library, renameio, does not sync the folder, so with it a crash could lose keys that are shown only once.
 func Write(path string, data []byte) error {
 	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {

@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -9,9 +10,8 @@ import (
 	"os"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the largest file that is read.
@@ -47,17 +47,13 @@ func ReadFrom(reader io.Reader, name string) ([]byte, error) {
 
 // Clean returns the text as UTF-8 with no byte order mark and with lines that end in a line feed.
 func Clean(data []byte) ([]byte, error) {
-	if wide, width := wideEncoding(data); wide != nil {
-		if len(data)%width != 0 {
-			return nil, errors.New("the text ends in the middle of a character; save the file again, as UTF-8")
-		}
-		var err error
-		if data, err = wide.NewDecoder().Bytes(data); err != nil {
-			return nil, fmt.Errorf("save the file as UTF-8: %w", err)
-		}
+	data, _, err := transform.Bytes(decoderFor(data), data)
+	if err != nil {
+		return nil, fmt.Errorf("save the file as UTF-8: %w", err)
 	}
-	data = bytes.TrimLeft(data, "\ufeff")
-	data = bytes.TrimSuffix(data, []byte("\x1a")) // The end-of-file mark that DOS tools add.
+	if bytes.HasSuffix(data, []byte(string(utf8.RuneError))) {
+		return nil, errors.New("the text ends in the middle of a character; save the file again, as UTF-8")
+	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	number := 0
@@ -69,20 +65,21 @@ func Clean(data []byte) ([]byte, error) {
 	return data, nil
 }
 
-// wideEncoding knows UTF-16 by its mark, or by the zero byte in a first character that is ASCII.
-func wideEncoding(data []byte) (wide encoding.Encoding, width int) {
-	switch {
-	case len(data) < 2:
-		return nil, 1
-	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), 4
-	case bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), 4
-	case bytes.HasPrefix(data, []byte("\xff\xfe")), data[0] != 0 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), 2
-	case bytes.HasPrefix(data, []byte("\xfe\xff")), data[0] == 0 && data[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), 2
-	default:
-		return nil, 1
+// Stream gives a reader's text as UTF-8 with no byte order mark, for a file too large to hold. Line ends stay as they are.
+func Stream(reader io.Reader) io.Reader {
+	buffered := bufio.NewReader(reader)
+	start, _ := buffered.Peek(2)
+	return transform.NewReader(buffered, decoderFor(start))
+}
+
+// decoderFor follows the byte order mark. Without one, UTF-16 shows by the zero byte in a first character that is ASCII.
+func decoderFor(start []byte) transform.Transformer {
+	var unmarked transform.Transformer = transform.Nop
+	switch bytes.IndexByte(start[:min(len(start), 2)], 0) {
+	case 0:
+		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case 1:
+		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	}
+	return unicode.BOMOverride(unmarked)
 }

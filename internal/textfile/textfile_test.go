@@ -2,13 +2,13 @@ package textfile_test
 
 import (
 	"bytes"
+	"io"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"pgregory.net/rapid"
 
 	"paddock/internal/textfile"
@@ -20,7 +20,6 @@ func TestClean_AnyEncodingAndLineEndingReadsTheSame(t *testing.T) {
 		unicode.UTF8, unicode.UTF8BOM,
 		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`\{[a-z0-9 \n"é漢🐎]{0,40}`).Draw(t, "text")
@@ -30,6 +29,9 @@ func TestClean_AnyEncodingAndLineEndingReadsTheSame(t *testing.T) {
 		clean, err := textfile.Clean(saved)
 		require.NoError(t, err)
 		require.Equal(t, text, string(clean))
+		streamed, err := io.ReadAll(textfile.Stream(bytes.NewReader(saved)))
+		require.NoError(t, err)
+		require.Equal(t, strings.ReplaceAll(text, "\n", ending), string(streamed))
 	})
 }
 
@@ -37,6 +39,8 @@ func TestReadFrom_BadTextNamesTheCause(t *testing.T) {
 	t.Parallel()
 	for want, data := range map[string][]byte{
 		"f.json: line 2 is not UTF-8": []byte("{\n\"caf\xe9\"}"),
+		"f.json: line 3 is not UTF-8": []byte("\ufeff{\n\n\"caf\xe9\"}"),
+		"f.json: line 1 is not UTF-8": []byte("\xff\xfe\x00\x00{\x00\x00\x00"), // UTF-32
 		"f.json: the text ends in":    []byte("\xff\xfe{\x00}"),
 		"f.json: larger than":         bytes.Repeat([]byte(" "), textfile.MaxSize+1),
 	} {
