@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	variableAnnotation = "paddock-variable"
 	secretAnnotation   = "paddock-secret"
 	requiredAnnotation = "paddock-required"
 )
@@ -46,9 +47,11 @@ func annotate(flags *pflag.FlagSet, annotation string, names []string) {
 	}
 }
 
-// DescribeVariables adds each flag's variable to its help.
+// DescribeVariables gives each flag that is defined so far a variable, and names it in the flag's help.
 func DescribeVariables(flags *pflag.FlagSet) {
 	flags.VisitAll(func(flag *pflag.Flag) {
+		// The annotation keeps what the flag means, for the error that says it is not set.
+		_ = flags.SetAnnotation(flag.Name, variableAnnotation, []string{strings.ReplaceAll(flag.Usage, "`", "")})
 		if IsRequired(flag) {
 			flag.Usage += "; required"
 		}
@@ -56,12 +59,12 @@ func DescribeVariables(flags *pflag.FlagSet) {
 	})
 }
 
-// ReadEnvironment gives each flag that has a variable in its help, and is not on the command line, that variable's
+// ReadEnvironment gives each flag that has a variable, and is not on the command line, that variable's
 // value. It reports every missing or unreadable setting at once.
 func ReadEnvironment(flags *pflag.FlagSet) error {
 	var problems []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if strings.HasSuffix(flag.Usage, "["+Variable(flag.Name)+"]") {
+		if flag.Annotations[variableAnnotation] != nil {
 			problems = append(problems, Blame(flag.Name, readFlag(flag)))
 		}
 	})
@@ -80,8 +83,7 @@ func readFlag(flag *pflag.Flag) error {
 	}
 	switch value, kind := strings.TrimSpace(flag.Value.String()), flag.Value.Type(); {
 	case IsRequired(flag) && value == "":
-		meaning, _, _ := strings.Cut(flag.Usage, "; required")
-		return errors.New("not set: " + strings.ReplaceAll(meaning, "`", ""))
+		return errors.New("not set: " + flag.Annotations[variableAnnotation][0])
 	case kind != "string" && (strings.HasPrefix(value, "-") || value == "NaN" || value == "+Inf"):
 		return fmt.Errorf("%s is out of range: it must be 0 or more", value)
 	}

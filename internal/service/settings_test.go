@@ -91,3 +91,17 @@ func TestOpenRedis_HostListWithDefaultPorts(t *testing.T) {
 	assert.Equal(t, []any{"me", "p@ss,word", 3}, []any{options.Username, options.Password, options.PoolSize})
 	assert.NotNil(t, options.TLSConfig)
 }
+
+func TestReadEnvironment_DoesNotDependOnHelpText(t *testing.T) {
+	t.Setenv("A4_REWORDED", "set")
+	t.Setenv("A4_LATER", "set")
+	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
+	reworded := flags.String("reworded", "", "")
+	service.DescribeVariables(flags)
+	flags.Lookup("reworded").Usage = "other words"
+	later := flags.String("later", "", "has no variable, not even [A4_LATER]")
+
+	require.NoError(t, service.ReadEnvironment(flags))
+	require.Equal(t, "set", *reworded)
+	require.Empty(t, *later)
+}
