@@ -16,6 +16,7 @@ import (
 
 	"paddock/internal/batch"
 	"paddock/internal/metrics"
+	"paddock/jobs/internal/queue"
 	"paddock/sandbox"
 	"paddock/store"
 )
@@ -64,7 +65,7 @@ type Receipt struct {
 type Intake struct {
 	deps     Deps
 	maxDepth int
-	queues   *queues
+	queues   *queue.Queues
 	backlog  *backlog
 	feed     *Feed
 	commits  batch.Group[*request, answer]
@@ -89,7 +90,7 @@ func NewIntake(deps Deps, config IntakeConfig) *Intake {
 	in := &Intake{
 		deps:     deps,
 		maxDepth: cmp.Or(config.MaxQueueDepth, defaultMaxQueueDepth),
-		queues:   newQueues(deps.Redis, config.Queues),
+		queues:   queue.New(deps.Redis, config.Queues),
 		backlog:  newBacklog(deps),
 		feed:     NewFeed(deps.Redis),
 	}
@@ -130,7 +131,7 @@ func (in *Intake) Submit(ctx context.Context, submission Submission) (Receipt, e
 	case answer.Rejected:
 		countRejection(in.deps, answer.ID, answer.refusal)
 	default:
-		if err := in.queues.enqueue(ctx, req.row.Queue, answer.ID, 0); err != nil {
+		if err := in.queues.Enqueue(ctx, req.row.Queue, answer.ID, 0); err != nil {
 			in.deps.Metrics.StageError(metrics.StageEnqueue)
 			in.deps.Logger.Warn("action left for the sweeper", "action", answer.ID, "error", err)
 		}
@@ -154,7 +155,7 @@ func (in *Intake) parse(submission Submission) *request {
 		req.action, identity = action, row.Request
 		row.Action, row.Outline = action.Action, in.deps.Registry.Outline(action)
 		row.ValidFor, row.Lease = time.Duration(action.ValidForSeconds)*time.Second, lease
-		row.Queue = in.queues.route(row.SandboxID, !row.ByOwner() && in.backlog.overflows(row.SandboxID))
+		row.Queue = in.queues.Route(row.SandboxID, !row.ByOwner() && in.backlog.overflows(row.SandboxID))
 	}
 	hash := sha256.Sum256(identity)
 	row.RequestHash = hash[:]

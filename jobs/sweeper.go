@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// lease is how long an attempt may take, once its task has left the queue, before the sweeper starts another.
+	lease         = 5 * time.Second
 	sweepInterval = 250 * time.Millisecond
 	sweepSize     = 512
 )
@@ -26,8 +28,8 @@ func (w *Worker) sweep(ctx context.Context) (more bool, err error) {
 	if due, err := w.deps.Store.AnyDue(ctx); err != nil || !due {
 		return false, err
 	}
-	claims, err := w.deps.Store.ClaimDue(ctx, sweepSize, lease, w.queues.waits(), func(sandboxID uuid.UUID) string {
-		return w.queues.route(sandboxID, w.backlog.overflows(sandboxID))
+	claims, err := w.deps.Store.ClaimDue(ctx, sweepSize, lease, w.queues.Waits(), func(sandboxID uuid.UUID) string {
+		return w.queues.Route(sandboxID, w.backlog.overflows(sandboxID))
 	})
 	if err != nil {
 		return false, err
@@ -43,7 +45,7 @@ func (w *Worker) sweep(ctx context.Context) (more bool, err error) {
 		attempts.Go(func() error {
 			var err error
 			if !redisDown.Load() {
-				if err = w.queues.enqueue(ctx, claim.Queue, claim.ID, claim.Attempt); err == nil {
+				if err = w.queues.Enqueue(ctx, claim.Queue, claim.ID, claim.Attempt); err == nil {
 					return nil
 				}
 				redisDown.Store(true)

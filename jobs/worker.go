@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/hibiken/asynq"
 
 	"paddock/internal/batch"
+	"paddock/jobs/internal/queue"
 	"paddock/store"
 )
 
@@ -44,7 +43,7 @@ type Worker struct {
 	signer      Signer
 	concurrency int
 	stages      *stages
-	queues      *queues
+	queues      *queue.Queues
 	backlog     *backlog
 	feed        *Feed
 
@@ -62,7 +61,7 @@ func NewWorker(deps Deps, signer Signer, config WorkerConfig) *Worker {
 		signer:      signer,
 		concurrency: cmp.Or(config.Concurrency, defaultConcurrency),
 		stages:      newStages(deps),
-		queues:      newQueues(deps.Redis, config.Queues),
+		queues:      queue.New(deps.Redis, config.Queues),
 		backlog:     newBacklog(deps),
 		feed:        NewFeed(deps.Redis),
 	}
@@ -83,10 +82,9 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer services.Wait()
 	defer stop()
 
-	weights := w.queues.weights()
-	bell := newDoorbell(slices.Collect(maps.Keys(weights)))
-	services.Go(func() { bell.run(ctx, w.deps.Redis) })
-	connection := newQueueRedis(w.deps.Redis, bell)
+	weights := w.queues.Weights()
+	connection, listen := w.queues.Connect(ctx)
+	services.Go(listen)
 	loops := min(1+w.concurrency/slotsPerLoop, maxDequeueLoops)
 	for loop := range loops {
 		server := asynq.NewServerFromRedisClient(connection, asynq.Config{

@@ -1,4 +1,4 @@
-package jobs
+package queue
 
 import (
 	"context"
@@ -16,9 +16,12 @@ const (
 	pipelineTimeout = 2 * time.Second
 )
 
-// queueRedis is the connection that asynq is given. asynq makes a round trip for each script that it runs, and polls
+// connection is the Redis client that asynq is given. asynq makes a round trip for each script that it runs, and polls
 // empty queues. This sends scripts that overlap as one pipeline and, with a doorbell, holds a poll until there is a task.
-type queueRedis struct {
+//
+// asynq has no public way to do either, so this file alone relies on what is private to it: the keys of two scripts.
+// BenchmarkConnection measures the gain, and a test fails on any other version of asynq.
+type connection struct {
 	redis.UniversalClient
 	scripts  batch.Group[script, *redis.Cmd]
 	doorbell *doorbell
@@ -30,10 +33,10 @@ type script struct {
 	args []any
 }
 
-func newQueueRedis(client redis.UniversalClient, bell *doorbell) *queueRedis {
-	r := &queueRedis{UniversalClient: client, doorbell: bell}
-	r.scripts = batch.Group[script, *redis.Cmd]{Run: r.runScripts, Timeout: pipelineTimeout}
-	return r
+func newConnection(client redis.UniversalClient, bell *doorbell) *connection {
+	c := &connection{UniversalClient: client, doorbell: bell}
+	c.scripts = batch.Group[script, *redis.Cmd]{Run: c.runScripts, Timeout: pipelineTimeout}
+	return c
 }
 
 // asynq's enqueue script takes a task's key and a queue's pending list; its dequeue script, that list and three more.
@@ -48,43 +51,43 @@ func (s script) pendingList(keys, position int) (queue string, ok bool) {
 }
 
 // EvalSha is how asynq runs every script.
-func (r *queueRedis) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
+func (c *connection) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
 	s := script{sha, keys, args}
 	queue, dequeues := s.dequeuesFrom()
-	if !dequeues || r.doorbell == nil {
-		return r.run(ctx, s)
+	if !dequeues || c.doorbell == nil {
+		return c.run(ctx, s)
 	}
-	rings, worthAsking := r.doorbell.await(queue)
+	rings, worthAsking := c.doorbell.await(queue)
 	if !worthAsking {
 		return redis.NewCmdResult(nil, redis.Nil)
 	}
-	result := r.run(ctx, s)
+	result := c.run(ctx, s)
 	// An error too leaves the queue alone until the next ring: asynq would try again without a pause.
 	if err := result.Err(); err != nil && !redis.HasErrorPrefix(err, "NOSCRIPT") {
-		r.doorbell.foundEmpty(queue, rings)
+		c.doorbell.foundEmpty(queue, rings)
 	}
 	return result
 }
 
 // Eval is how asynq runs a script that Redis does not know yet. The ring for an enqueue then has to be repeated.
-func (r *queueRedis) Eval(ctx context.Context, source string, keys []string, args ...any) *redis.Cmd {
-	result := r.UniversalClient.Eval(ctx, source, keys, args...)
+func (c *connection) Eval(ctx context.Context, source string, keys []string, args ...any) *redis.Cmd {
+	result := c.UniversalClient.Eval(ctx, source, keys, args...)
 	if queue, enqueues := (script{keys: keys}).enqueuesTo(); enqueues {
-		r.Publish(ctx, tasksChannel, queue)
+		c.Publish(ctx, tasksChannel, queue)
 	}
 	return result
 }
 
-func (r *queueRedis) run(ctx context.Context, s script) *redis.Cmd {
-	result, err := r.scripts.Do(ctx, s)
+func (c *connection) run(ctx context.Context, s script) *redis.Cmd {
+	result, err := c.scripts.Do(ctx, s)
 	if err != nil {
 		return redis.NewCmdResult(nil, err)
 	}
 	return result
 }
 
-func (r *queueRedis) runScripts(ctx context.Context, scripts []script) ([]*redis.Cmd, error) {
-	pipeline := r.Pipeline()
+func (c *connection) runScripts(ctx context.Context, scripts []script) ([]*redis.Cmd, error) {
+	pipeline := c.Pipeline()
 	results, filled := make([]*redis.Cmd, len(scripts)), map[string]bool{}
 	for i, s := range scripts {
 		results[i] = pipeline.EvalSha(ctx, s.sha, s.keys, s.args...)
@@ -93,7 +96,7 @@ func (r *queueRedis) runScripts(ctx context.Context, scripts []script) ([]*redis
 		}
 	}
 	// A cluster runs a pipeline on its nodes side by side, so there the ring must wait for the tasks.
-	if _, clustered := r.UniversalClient.(*redis.ClusterClient); clustered {
+	if _, clustered := c.UniversalClient.(*redis.ClusterClient); clustered {
 		_, _ = pipeline.Exec(ctx)
 	}
 	for queue := range filled {

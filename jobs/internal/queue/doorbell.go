@@ -1,4 +1,4 @@
-package jobs
+package queue
 
 import (
 	"context"
@@ -32,7 +32,13 @@ func newDoorbell(queues []string) *doorbell {
 // run rings the bell for each task that is announced, until ctx ends.
 func (b *doorbell) run(ctx context.Context, client redis.UniversalClient) {
 	var listening sync.WaitGroup
-	listening.Go(func() { subscribe(ctx, client, b.ring, tasksChannel) })
+	listening.Go(func() {
+		subscription := client.Subscribe(ctx, tasksChannel)
+		context.AfterFunc(ctx, func() { _ = subscription.Close() })
+		for message := range subscription.Channel(redis.WithChannelSize(1024)) {
+			b.ring(message.Payload)
+		}
+	})
 	ticker := time.NewTicker(doorbellFallback)
 	defer ticker.Stop()
 	for ctx.Err() == nil {

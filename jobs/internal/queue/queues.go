@@ -1,10 +1,12 @@
-package jobs
+// Package queue carries the ids of actions from the API to the workers, through asynq on Redis.
+package queue
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -15,25 +17,28 @@ import (
 )
 
 const (
-	taskType = "action"
-	// lease is how long an attempt may take, once its task has left the queue, before the sweeper starts another.
-	lease          = 5 * time.Second
+	taskType       = "action"
 	attemptTimeout = 20 * time.Second
 	enqueueTimeout = time.Second
 	// Workers ask a shard's main queue first this many times for each time that they ask its overflow first.
 	mainQueueWeight = 8
 )
 
-// queues spreads sandboxes over shards. Each shard has a main queue, and an overflow queue
+// Queues spreads sandboxes over shards. Each shard has a main queue, and an overflow queue
 // for sandboxes with a backlog, so that one of them cannot keep the others waiting.
-type queues struct {
+type Queues struct {
+	redis     redis.UniversalClient
 	shards    int
 	client    *asynq.Client
 	inspector *asynq.Inspector
 }
 
-func newQueues(client redis.UniversalClient, shards int) *queues {
-	return &queues{shards: max(shards, 1), client: asynq.NewClientFromRedisClient(newQueueRedis(client, nil)), inspector: asynq.NewInspectorFromRedisClient(client)}
+// New makes the queues of at least one shard.
+func New(client redis.UniversalClient, shards int) *Queues {
+	return &Queues{
+		redis: client, shards: max(shards, 1),
+		client: asynq.NewClientFromRedisClient(newConnection(client, nil)), inspector: asynq.NewInspectorFromRedisClient(client),
+	}
 }
 
 func queueName(shard int, overflow bool) string {
@@ -43,8 +48,8 @@ func queueName(shard int, overflow bool) string {
 	return "actions-" + strconv.Itoa(shard)
 }
 
-// weights lists every queue.
-func (q *queues) weights() map[string]int {
+// Weights lists every queue.
+func (q *Queues) Weights() map[string]int {
 	weights := map[string]int{}
 	for shard := range q.shards {
 		weights[queueName(shard, false)], weights[queueName(shard, true)] = mainQueueWeight, 1
@@ -52,12 +57,13 @@ func (q *queues) weights() map[string]int {
 	return weights
 }
 
-func (q *queues) route(sandboxID uuid.UUID, overflow bool) string {
+// Route names the queue for a sandbox's actions.
+func (q *Queues) Route(sandboxID uuid.UUID, overflow bool) string {
 	return queueName(int(crc32.ChecksumIEEE(sandboxID[:]))%q.shards, overflow)
 }
 
-// enqueue adds one attempt's task. asynq never retries it: its recovery takes over a minute, so the sweeper does that.
-func (q *queues) enqueue(ctx context.Context, queue string, actionID uuid.UUID, attempt int) error {
+// Enqueue adds one attempt's task. asynq never retries it: its recovery takes over a minute, so the sweeper does that.
+func (q *Queues) Enqueue(ctx context.Context, queue string, actionID uuid.UUID, attempt int) error {
 	ctx, cancel := context.WithTimeout(ctx, enqueueTimeout)
 	defer cancel()
 	id := actionID.String()
@@ -69,14 +75,20 @@ func (q *queues) enqueue(ctx context.Context, queue string, actionID uuid.UUID, 
 	return nil
 }
 
-// waits gives the age of the oldest task in each queue that workers serve. A queue that Redis cannot describe is left out.
-func (q *queues) waits() map[string]time.Duration {
+// Connect gives the Redis client for a worker's asynq servers. It finds tasks only while listen runs, which is until ctx ends.
+func (q *Queues) Connect(ctx context.Context) (client redis.UniversalClient, listen func()) {
+	bell := newDoorbell(slices.Collect(maps.Keys(q.Weights())))
+	return newConnection(q.redis, bell), func() { bell.run(ctx, q.redis) }
+}
+
+// Waits gives the age of the oldest task in each queue that workers serve. A queue that Redis cannot describe is left out.
+func (q *Queues) Waits() map[string]time.Duration {
 	waits := map[string]time.Duration{}
 	known, err := q.inspector.Queues()
 	if err != nil {
 		return waits
 	}
-	for name := range q.weights() {
+	for name := range q.Weights() {
 		if !slices.Contains(known, name) {
 			continue
 		}
