@@ -87,6 +87,12 @@ func (c *schemaComparison) schema(place string, way direction, released, current
 	c.open = append(c.open, pair)
 	defer func() { c.open = c.open[:len(c.open)-1] }()
 
+	if parts := asList(before["allOf"]); len(parts) > 0 && len(parts) == len(asList(after["allOf"])) {
+		for i, part := range asList(after["allOf"]) {
+			c.schema(place, way, parts[i], part)
+		}
+		return
+	}
 	if len(alternatives(before)) > 1 || len(alternatives(after)) > 1 {
 		c.someAlternative(place, way, before, after)
 		return
