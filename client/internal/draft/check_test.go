@@ -12,29 +12,29 @@ import (
 
 // fill sets every value that the type can hold, and gives a way to change each, by its place.
 func fill(t *testing.T, v reflect.Value, place string, changes map[string]func()) {
-	switch kind := v.Kind(); {
-	case kind == reflect.Struct:
+	switch v.Kind() {
+	case reflect.Struct:
 		for field, value := range v.Fields() {
 			fill(t, value, place+"."+field.Name, changes)
 		}
-	case kind == reflect.Pointer:
+	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		fill(t, v.Elem(), place, changes)
 		changes[place+" left out"] = v.SetZero
-	case kind == reflect.Slice:
+	case reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		fill(t, v.Index(0), place+"[0]", changes)
 		changes[place+" left out"] = v.SetZero
-	case kind == reflect.Map:
+	case reflect.Map:
 		key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		fill(t, element, place, map[string]func(){})
 		v.Set(reflect.MakeMap(v.Type()))
 		v.SetMapIndex(key, element)
 		changes[place] = func() { v.SetMapIndex(key, reflect.Zero(element.Type())) }
-	case kind == reflect.String:
+	case reflect.String:
 		v.SetString("file")
 		changes[place] = func() { v.SetString("server") }
-	case kind == reflect.Bool:
+	case reflect.Bool:
 		v.SetBool(true)
 		changes[place] = v.SetZero
 	default:
