@@ -25,9 +25,10 @@ lint: ## Run golangci-lint, go vet, ESLint and tsc
 	@scripts/install.sh go npm golangci-lint
 	@scripts/lint.sh
 
-soak: build ## Run the long test under random faults
+soak: build ## Run the long tests: random faults, and a hostile schedule
 	@scripts/install.sh stack
 	go test -tags soak -run TestSoak -count=1 -timeout 0 -v ./e2e/faults
+	go test -tags soak -run TestSoak -count=1 -timeout 0 -v ./e2e/schedule
 
 dist: ## Build release archives and their checksums into dist/
 	@scripts/install.sh go

@@ -1,0 +1,61 @@
+package schedule
+
+import (
+	"encoding/json"
+	"strconv"
+)
+
+// A profile is one sandbox's rules, in the form that the oracle reads. A limit of zero is no limit.
+type profile struct {
+	name string
+	// allowsFriend and allowsNeighbour put a person, and the next sandbox of the world, on the allowlist.
+	allowsFriend, allowsNeighbour bool
+	programs                      []string
+	perAction, window             int64
+	// perProgram limits each of the programs. buyLimit and tokenLimit apply to each mint.
+	perProgram, buyLimit, tokenLimit int64
+	// onlyListed lets the sandbox buy the world's first coin alone.
+	onlyListed bool
+}
+
+var profiles = []profile{
+	{name: "tiny", perAction: 10_000, window: 150_000},
+	{name: "allowlist", allowsFriend: true, window: sol, tokenLimit: 3 * lot},
+	{name: "pump", allowsFriend: true, programs: []string{pump}, perProgram: sol / 4},
+	{name: "neighbour", allowsNeighbour: true},
+	{name: "tiny-allowlist", allowsFriend: true, allowsNeighbour: true, perAction: 10_000},
+	{name: "listed", programs: []string{pump, pumpSwap}, onlyListed: true, buyLimit: sol / 5, tokenLimit: lot, window: sol / 2},
+	{name: "venues", allowsFriend: true, programs: []string{pump, pumpSwap}, perProgram: sol, perAction: sol / 5, tokenLimit: 2 * lot},
+}
+
+type object = map[string]any
+
+// document writes the rules. Each window is longer than any run, so the oracle need only add up.
+func (p profile) document(allowlist []address, listed address) []byte {
+	limit := func(into object, key, unit string, amount int64) object {
+		if amount > 0 {
+			into[key] = object{unit: strconv.FormatInt(amount, 10), "windowSeconds": 86400}
+		}
+		return into
+	}
+	programs, tokens := []object{}, []object{}
+	for _, name := range p.programs {
+		programs = append(programs, limit(object{"name": name}, "spendLimit", "lamports", p.perProgram))
+	}
+	token := func(mint string) object {
+		return limit(limit(object{"mint": mint}, "buyLimit", "lamports", p.buyLimit), "spendLimit", "amount", p.tokenLimit)
+	}
+	if p.buyLimit > 0 || p.tokenLimit > 0 {
+		tokens = append(tokens, token("*"))
+	}
+	if p.onlyListed {
+		tokens = append(tokens, token(listed.String()))
+	}
+	limits := limit(object{}, "window", "lamports", p.window)
+	if p.perAction > 0 {
+		limits["perActionLamports"] = p.perAction
+	}
+	return must(json.Marshal(object{
+		"version": 3, "programs": programs, "transferAllowlist": allowlist, "limits": limits, "tokens": tokens, "onlyListedTokens": p.onlyListed,
+	}))
+}
