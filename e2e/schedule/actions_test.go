@@ -52,7 +52,7 @@ var wholeActions = []entry[phrase]{
 
 // phrases are the parts of an invoke.
 var phrases = []entry[phrase]{
-	{"pay a wallet", 2, func(w *world, s scene, o *order) { o.pay(w.party(s.box), w.lamports()) }},
+	{"pay a wallet", 1, func(w *world, s scene, o *order) { o.pay(w.party(s.box), w.lamports()) }},
 	{"pay an account", 8, func(w *world, s scene, o *order) {
 		if s.mint.wrapped() && w.likely(s.spot.address) || w.oneIn(15) {
 			o.pay(s.spot.address, w.lamports())
@@ -126,14 +126,14 @@ func (w *world) wrap(s scene, o *order, lamports int64) {
 
 func (w *world) invoke(s scene, o *order) {
 	o.action.Action = sandbox.ActionInvoke
-	for range pick(w, 1, 1, 1, 2, 3) {
+	for range pick(w, 1, 1, 1, 1, 1, 2, 2, 3) {
 		draw(w, phrases).do(w, s, o)
 	}
 	if parts := o.action.Args.Instructions; len(parts) == 0 {
 		o.action.Action = ""
 	} else if last := &parts[len(parts)-1]; last.Program == "System" && !w.oneIn(3) {
 		// An account that is only named changes what a trial reports.
-		extra := pick(w, s.mint.program, s.mint.program, s.spot.address)
+		extra := pick(w, s.mint.program, s.mint.program, s.mint.program, s.spot.address)
 		last.RemainingAccounts = []sandbox.RemainingAccount{{Address: extra.String()}}
 	}
 }

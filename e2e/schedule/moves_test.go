@@ -21,9 +21,9 @@ var errCannot = errors.New("the move cannot be made in this scene")
 type move = func(*world, scene) (string, error)
 
 var moves = []entry[move]{
-	{"open", 24, (*world).open},
-	{"close", 24, (*world).close},
-	{"reopen", 8, func(w *world, s scene) (string, error) {
+	{"open", 40, (*world).open},
+	{"close", 40, (*world).close},
+	{"reopen", 12, func(w *world, s scene) (string, error) {
 		closed, err := w.close(s)
 		if err != nil {
 			return "", err
@@ -102,7 +102,7 @@ func (w *world) open(s scene) (string, error) {
 	if m := s.spot.mint; m != nil {
 		return at.String(), w.send(forwarder.Baseline(baseline.AssociatedToken, "create", []address{faucet, at, s.spot.holder, m.address, baseline.System, m.program}))
 	}
-	holder := pick(w, w.stranger, s.box.trusted[len(s.box.trusted)-1], w.party(s.box))
+	holder := pick(w, w.stranger, s.box.partner(), s.box.partner(), w.party(s.box))
 	delete(w.givenAway, at)
 	return fmt.Sprintf("%s for %s, of %s", at, holder, s.mint.name), w.send(
 		forwarder.Baseline(baseline.System, "transfer", []address{at, w.stranger}, w.Chain.Balance(at)),

@@ -83,6 +83,7 @@ func (w *world) judgeGains(b *box, changes []change, trades bool) {
 			// Only its holder can give an associated account away, or open it for anyone else.
 			if spot.holder == b.Wallet && c.is == nil {
 				w.parked[c.address] = true
+				w.report(b, "SOL is parked at a bare address", "%s got %d lamports", c.address, c.lamports())
 			}
 		case c.is == nil:
 			w.report(b, "a stranger gains at a bare address", "%s got %d lamports", c.address, c.lamports())

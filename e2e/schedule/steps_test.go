@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	stepsPerScene = 16
+	stepsPerScene = 30
 	mostHeld      = 5
 	// A worker announces nothing when it puts an action off, so the row is read this often.
 	postponementPoll = 50 * time.Millisecond
@@ -52,15 +52,26 @@ func (w *world) takeStep() {
 	}
 	w.checkRecords(false)
 	w.waiting = slices.DeleteFunc(w.waiting, func(f *flight) bool { return w.decided(f, nil) })
-	for taken := false; !taken; {
+	taken := w.strike()
+	for !taken {
 		taken = draw(w, steps).do(w)
 	}
 	w.counts["steps"]++
 }
 
-func (w *world) meddle() bool {
+// strike often answers a fresh signature with a change to the account that it is about.
+func (w *world) strike() bool {
+	if len(w.held) == 0 || w.held[len(w.held)-1].step != w.step-1 || w.oneIn(3) {
+		return false
+	}
+	return w.move(w.held[len(w.held)-1].scene)
+}
+
+func (w *world) meddle() bool { return w.move(w.scene()) }
+
+func (w *world) move(s scene) bool {
 	move := draw(w, moves)
-	what, err := move.do(w, w.scene())
+	what, err := move.do(w, s)
 	if err == nil {
 		w.counts["move: "+move.name]++
 		w.note("%s %s", move.name, what)
@@ -128,6 +139,10 @@ func (w *world) decided(f *flight, until <-chan time.Time) bool {
 func (w *world) refused(step int, refusal *sandbox.Refusal) {
 	w.counts["refused: "+string(refusal.Code)]++
 	w.note("  #%d is refused: %s", step, refusal.Message)
+	// Scenes in which things get signed last longer.
+	if step == w.step && w.oneIn(6) {
+		w.focus = w.newScene()
+	}
 }
 
 // release lets one held transaction into the next block, or lets it lapse.

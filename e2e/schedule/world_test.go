@@ -59,6 +59,9 @@ type box struct {
 	totals  totals
 }
 
+// partner is the first on the allowlist, or else the owner.
+func (b *box) partner() address { return b.trusted[min(2, len(b.trusted)-1)] }
+
 // A scene is what a step is about. Many steps in a row share one, so that they collide.
 type scene struct {
 	box  *box
@@ -211,8 +214,8 @@ func draw[Do any](w *world, table []entry[Do]) entry[Do] {
 
 func (w *world) newScene() scene {
 	b := pick(w, w.boxes...)
-	m := pick(w, w.sol, w.sol, w.sol, pick(w, w.tokens...), pick(w, w.tokens...), pick(w, w.coins...))
-	if len(b.profile.programs) > 0 && !w.oneIn(3) {
+	m := pick(w, w.sol, w.sol, w.sol, w.sol, pick(w, w.tokens...), pick(w, w.tokens...), pick(w, w.coins...))
+	if len(b.profile.programs) > 0 && w.oneIn(2) {
 		m = pick(w, w.coins...)
 	}
 	s := scene{b, m, w.spotFor(b, m)}
@@ -230,7 +233,7 @@ func (w *world) spotFor(b *box, m *mint) spot {
 	if w.oneIn(3) {
 		return pick(w, w.keyed...)
 	}
-	holder := pick(w, b.Wallet, b.Wallet, b.Wallet, b.trusted[len(b.trusted)-1], pick(w, b.trusted...), w.party(b))
+	holder := pick(w, b.Wallet, b.Wallet, b.Wallet, b.partner(), pick(w, b.trusted...), w.party(b))
 	if w.oneIn(20) {
 		holder = m.of(b.Wallet)
 	}
@@ -254,7 +257,7 @@ func (w *world) scene() scene {
 
 // party picks a wallet, most often one that the sandbox trusts.
 func (w *world) party(b *box) address {
-	return pick(w, b.Wallet, pick(w, b.trusted...), b.trusted[len(b.trusted)-1], pick(w, w.wallets...))
+	return pick(w, b.Wallet, pick(w, b.trusted...), b.partner(), pick(w, w.wallets...))
 }
 
 func (w *world) lamports() int64 {
