@@ -26,7 +26,7 @@ type change struct {
 	was, is *localnet.TokenBalance
 }
 
-func changesOf(landed *localnet.Landed) []change {
+func (w *world) changesOf(landed *localnet.Landed) []change {
 	changes := make([]change, len(landed.Keys))
 	for i, key := range landed.Keys {
 		changes[i] = change{address: key, before: int64(landed.PreBalances[i]), after: int64(landed.PostBalances[i])}
@@ -36,6 +36,15 @@ func changesOf(landed *localnet.Landed) []change {
 	}
 	for _, balance := range landed.PostTokenBalances {
 		changes[balance.Index].is = &balance
+	}
+	if !slices.ContainsFunc(landed.Keys, baseline.IsTokenProgram) {
+		// A node then reports no token balances, and none can have changed.
+		for i, key := range landed.Keys {
+			if state := w.tokenAccount(key); state != nil {
+				changes[i].was = &localnet.TokenBalance{Mint: state.Mint, Owner: state.Owner, Amount: state.Amount}
+				changes[i].is = changes[i].was
+			}
+		}
 	}
 	return changes
 }
@@ -59,7 +68,7 @@ func (c change) gains() bool {
 
 // judge reads the landing's balances, and nothing that the services said of it.
 func (w *world) judge(b *box, o *order, landed *localnet.Landed) {
-	changes := changesOf(landed)
+	changes := w.changesOf(landed)
 	w.judgeGains(b, changes, len(o.trades) > 0)
 	w.judgeSOL(b, o, landed, changes)
 	w.judgeTokens(b, o, landed)

@@ -66,7 +66,7 @@ func (w *world) judgeSweeping(b *box, record sandbox.Record) {
 	if landed := must(w.Chain.Transaction(solana.MustSignatureFromBase58(record.Signature))); landed != nil {
 		ownerAlone := *b
 		ownerAlone.trusted = []address{b.Wallet, w.owner.Address}
-		w.judgeGains(&ownerAlone, changesOf(landed), false)
+		w.judgeGains(&ownerAlone, w.changesOf(landed), false)
 	}
 }
 
