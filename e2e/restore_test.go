@@ -35,7 +35,7 @@ func indexerJob(t *testing.T, stack *dev.Stack, args ...string) (summary backfil
 	return summary
 }
 
-// The steps are those of docs/restore.md.
+// The steps are those of docs/recovery.md.
 func TestRestore_FromABackupThatIsBehindTheChain(t *testing.T) {
 	t.Parallel()
 	stack := teststack.Processes(t, dev.Config{NoDemo: true})

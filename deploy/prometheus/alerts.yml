@@ -7,7 +7,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: A landed transaction broke its sandbox's rules, and the sandbox is paused.
-          runbook: docs/runbook.md#paddocklandingviolation
+          runbook: docs/monitoring.md#paddocklandingviolation
 
       - alert: PaddockServiceDown
         expr: absent(paddock_build_info{component="api"}) or absent(paddock_build_info{component="worker"})
@@ -15,7 +15,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No {{ $labels.component }} is running.
-          runbook: docs/runbook.md#paddockservicedown
+          runbook: docs/monitoring.md#paddockservicedown
 
       - alert: PaddockIndexerBehind
         expr: >-
@@ -26,7 +26,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: The indexer is stopped or far behind the chain.
-          runbook: docs/runbook.md#paddockindexerbehind
+          runbook: docs/monitoring.md#paddockindexerbehind
 
       - alert: PaddockRPCDown
         expr: time() - min(paddock_rpc_last_success_timestamp_seconds) > 45
@@ -34,7 +34,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: A service gets no answer from any RPC endpoint.
-          runbook: docs/runbook.md#paddockrpcdown
+          runbook: docs/monitoring.md#paddockrpcdown
 
       - alert: PaddockRPCEndpointDown
         expr: min by (index) (paddock_rpc_endpoint_up) == 0
@@ -42,7 +42,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: RPC endpoint {{ $labels.index }} is down, lagging or on another chain.
-          runbook: docs/runbook.md#paddockrpcendpointdown
+          runbook: docs/monitoring.md#paddockrpcendpointdown
 
       - alert: PaddockRPCFailing
         expr: sum(outcome:paddock_rpc_requests:rate5m{outcome!="ok"}) / sum(outcome:paddock_rpc_requests:rate5m) > 0.2
@@ -50,7 +50,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Over a fifth of RPC requests fail.
-          runbook: docs/runbook.md#paddockrpcfailing
+          runbook: docs/monitoring.md#paddockrpcfailing
 
       - alert: PaddockDatabaseOrRedisDown
         expr: min by (dependency) (paddock_dependency_up{dependency!="rpc"}) == 0
@@ -58,7 +58,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: A service cannot reach {{ $labels.dependency }}.
-          runbook: docs/runbook.md#paddockdatabaseorredisdown
+          runbook: docs/monitoring.md#paddockdatabaseorredisdown
 
       - alert: PaddockQueueGrowing
         expr: >-
@@ -68,7 +68,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Actions arrive faster than workers finish them.
-          runbook: docs/runbook.md#paddockqueuegrowing
+          runbook: docs/monitoring.md#paddockqueuegrowing
 
       # A blockhash lives about a minute, so by now a sent action has landed or can be proven expired.
       - alert: PaddockActionsStuckSent
@@ -77,7 +77,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: A signed action has neither landed nor expired.
-          runbook: docs/runbook.md#paddockactionsstucksent
+          runbook: docs/monitoring.md#paddockactionsstucksent
 
       - alert: PaddockLandingsUnread
         expr: max(paddock_unread_landings) > 100
@@ -85,7 +85,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Actions land, but their transactions cannot be read.
-          runbook: docs/runbook.md#paddocklandingsunread
+          runbook: docs/monitoring.md#paddocklandingsunread
 
       - alert: PaddockRefusalSurge
         expr: >-
@@ -95,14 +95,14 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Refusals run at over three times their usual rate.
-          runbook: docs/runbook.md#paddockrefusalsurge
+          runbook: docs/monitoring.md#paddockrefusalsurge
 
       - alert: PaddockDecodeFailures
         expr: sum(increase(paddock_decode_failures_total[10m])) > 5
         labels: { severity: warning }
         annotations:
           summary: Landed transactions fail to decode.
-          runbook: docs/runbook.md#paddockdecodefailures
+          runbook: docs/monitoring.md#paddockdecodefailures
 
       - alert: PaddockStageFailing
         expr: stage:paddock_stage_errors:rate5m > 0.2
@@ -110,7 +110,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The {{ $labels.stage }} stage keeps failing.
-          runbook: docs/runbook.md#paddockstagefailing
+          runbook: docs/monitoring.md#paddockstagefailing
 
       - alert: PaddockStageSlow
         expr: >-
@@ -120,4 +120,4 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The {{ $labels.stage }} stage is slow.
-          runbook: docs/runbook.md#paddockstageslow
+          runbook: docs/monitoring.md#paddockstageslow

@@ -15,7 +15,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: A landed transaction broke its sandbox's rules, and the sandbox is paused.
-              runbook: docs/runbook.md#paddocklandingviolation
+              runbook: docs/monitoring.md#paddocklandingviolation
       - { eval_time: 30m, alertname: PaddockLandingViolation }
 
   - name: the last worker stops
@@ -32,7 +32,7 @@ tests:
           - exp_labels: { severity: critical, component: "worker" }
             exp_annotations:
               summary: No worker is running.
-              runbook: docs/runbook.md#paddockservicedown
+              runbook: docs/monitoring.md#paddockservicedown
 
   - name: the indexer lags
     interval: 1m
@@ -47,7 +47,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: The indexer is stopped or far behind the chain.
-              runbook: docs/runbook.md#paddockindexerbehind
+              runbook: docs/monitoring.md#paddockindexerbehind
 
   - name: the indexer hangs
     interval: 1m
@@ -62,7 +62,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: The indexer is stopped or far behind the chain.
-              runbook: docs/runbook.md#paddockindexerbehind
+              runbook: docs/monitoring.md#paddockindexerbehind
 
   - name: nothing is scraped
     interval: 1m
@@ -76,7 +76,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: The indexer is stopped or far behind the chain.
-              runbook: docs/runbook.md#paddockindexerbehind
+              runbook: docs/monitoring.md#paddockindexerbehind
 
   - name: one service loses every endpoint
     interval: 1m
@@ -91,7 +91,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: A service gets no answer from any RPC endpoint.
-              runbook: docs/runbook.md#paddockrpcdown
+              runbook: docs/monitoring.md#paddockrpcdown
 
   - name: the spare endpoint fails
     interval: 1m
@@ -106,7 +106,7 @@ tests:
           - exp_labels: { severity: warning, index: "1" }
             exp_annotations:
               summary: RPC endpoint 1 is down, lagging or on another chain.
-              runbook: docs/runbook.md#paddockrpcendpointdown
+              runbook: docs/monitoring.md#paddockrpcendpointdown
 
   - name: a provider starts to refuse
     interval: 1m
@@ -121,7 +121,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Over a fifth of RPC requests fail.
-              runbook: docs/runbook.md#paddockrpcfailing
+              runbook: docs/monitoring.md#paddockrpcfailing
 
   - name: Redis goes away
     interval: 1m
@@ -137,7 +137,7 @@ tests:
           - exp_labels: { severity: critical, dependency: "redis" }
             exp_annotations:
               summary: A service cannot reach redis.
-              runbook: docs/runbook.md#paddockdatabaseorredisdown
+              runbook: docs/monitoring.md#paddockdatabaseorredisdown
 
   - name: the queue grows, then drains
     interval: 1m
@@ -151,7 +151,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Actions arrive faster than workers finish them.
-              runbook: docs/runbook.md#paddockqueuegrowing
+              runbook: docs/monitoring.md#paddockqueuegrowing
       - { eval_time: 20m, alertname: PaddockQueueGrowing }
 
   - name: a short queue does not move
@@ -167,7 +167,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Actions arrive faster than workers finish them.
-              runbook: docs/runbook.md#paddockqueuegrowing
+              runbook: docs/monitoring.md#paddockqueuegrowing
 
   - name: an action stays sent
     interval: 1m
@@ -181,7 +181,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: A signed action has neither landed nor expired.
-              runbook: docs/runbook.md#paddockactionsstucksent
+              runbook: docs/monitoring.md#paddockactionsstucksent
 
   - name: unread landings pile up
     interval: 1m
@@ -195,7 +195,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Actions land, but their transactions cannot be read.
-              runbook: docs/runbook.md#paddocklandingsunread
+              runbook: docs/monitoring.md#paddocklandingsunread
 
   - name: a high but steady rate jumps tenfold
     interval: 1m
@@ -209,7 +209,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Refusals run at over three times their usual rate.
-              runbook: docs/runbook.md#paddockrefusalsurge
+              runbook: docs/monitoring.md#paddockrefusalsurge
 
   - name: one failure, then many
     interval: 1m
@@ -223,7 +223,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Landed transactions fail to decode.
-              runbook: docs/runbook.md#paddockdecodefailures
+              runbook: docs/monitoring.md#paddockdecodefailures
 
   - name: simulations fail
     interval: 1m
@@ -238,7 +238,7 @@ tests:
           - exp_labels: { severity: warning, stage: "simulate" }
             exp_annotations:
               summary: The simulate stage keeps failing.
-              runbook: docs/runbook.md#paddockstagefailing
+              runbook: docs/monitoring.md#paddockstagefailing
 
   - name: five seconds is slow to sign but not to land
     interval: 1m
@@ -257,4 +257,4 @@ tests:
           - exp_labels: { severity: warning, stage: "sign" }
             exp_annotations:
               summary: The sign stage is slow.
-              runbook: docs/runbook.md#paddockstageslow
+              runbook: docs/monitoring.md#paddockstageslow

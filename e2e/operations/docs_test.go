@@ -51,7 +51,7 @@ func TestDocs_Metrics_MatchTheCode(t *testing.T) {
 	for _, entry := range metrics.New().Catalog() {
 		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", entry.Name, entry.Type, strings.Join(entry.Labels, ", "), entry.Help)
 	}
-	checkGenerated(t, "docs/metrics.md", table)
+	checkGenerated(t, "docs/monitoring.md", table)
 }
 
 var flagLine = regexp.MustCompile(`(?m)^ +--\S+(?: \S+)? {2,}(.*) \[(A4_\w+)\](?: \(default "?(.*?)"?\))?$`)
@@ -96,11 +96,14 @@ func TestDocs_Configuration_MatchesTheFlags(t *testing.T) {
 
 func TestDocs_ForOperators_NameOnlyWhatExists(t *testing.T) {
 	t.Parallel()
-	known := readFile(t, inRepository(t, "docs/metrics.md"))
+	known := ""
+	for _, entry := range metrics.New().Catalog() {
+		known += entry.Name + "\n"
+	}
 	for _, service := range services {
 		known += helpOf(t, service)
 	}
-	for _, page := range []string{"operations", "runbook"} {
+	for _, page := range []string{"operations", "monitoring"} {
 		for _, name := range regexp.MustCompile(`\bA4_[A-Z0-9_]+|\bpaddock_[a-z_]+`).FindAllString(readFile(t, inRepository(t, "docs/"+page+".md")), -1) {
 			assert.Regexp(t, `\b`+name+`\b`, known, "docs/%s.md", page)
 		}

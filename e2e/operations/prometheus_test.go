@@ -43,15 +43,15 @@ func TestAlerts_EachHasACaseAndARunbookEntry(t *testing.T) {
 	promtool, dir := testenv.Need(t, "promtool"), inRepository(t, "deploy/prometheus")
 	succeed(t, dir, nil, promtool, "check", "config", "prometheus.yml")
 	succeed(t, dir, nil, promtool, "test", "rules", "alerts_test.yml")
-	cases, runbook := readFile(t, filepath.Join(dir, "alerts_test.yml")), readFile(t, inRepository(t, "docs/runbook.md"))
+	cases, runbook := readFile(t, filepath.Join(dir, "alerts_test.yml")), readFile(t, inRepository(t, "docs/monitoring.md"))
 	alerts := rulesIn(t, "alerts.yml")
 	for _, alert := range alerts {
 		assert.Regexp(t, "alertname: "+alert.Alert+`\s+exp_alerts:`, cases, "a case in which it fires")
 		assert.Contains(t, cases, "alertname: "+alert.Alert+" }", "a case in which it does not")
-		assert.Contains(t, runbook, "\n## "+alert.Alert+"\n")
-		assert.Equal(t, "docs/runbook.md#"+strings.ToLower(alert.Alert), alert.Annotations["runbook"])
+		assert.Contains(t, runbook, "\n### "+alert.Alert+"\n")
+		assert.Equal(t, "docs/monitoring.md#"+strings.ToLower(alert.Alert), alert.Annotations["runbook"])
 	}
-	assert.Equal(t, len(alerts), strings.Count(runbook, "\n## Paddock"), "no entry is for an alert that is gone")
+	assert.Equal(t, len(alerts), strings.Count(runbook, "\n### Paddock"), "no entry is for an alert that is gone")
 }
 
 type prometheus struct {

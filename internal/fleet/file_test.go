@@ -94,7 +94,7 @@ func TestReserveKeys_LosesNoKey(t *testing.T) {
 
 func TestParse_ReadsTheDocumentedFile(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/fleets.md")
+	page, err := os.ReadFile("../../docs/cli.md")
 	require.NoError(t, err)
 	_, example, _ := strings.Cut(string(page), "```json")
 	example, _, _ = strings.Cut(example, "```")
