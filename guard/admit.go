@@ -26,7 +26,10 @@ type Admission struct {
 func (g *Guard) Needs(v Verdict) (windows []sandbox.Window, mints []string) {
 	limits := g.binding(&v)
 	if g.mayBePaced(&v) {
-		limits = append(append(limits, g.solLimits(&v)...), v.yield.limit())
+		limits = append(limits, g.solLimits(&v)...)
+		for _, stake := range v.yield.stakes() {
+			limits = append(limits, stake.room)
+		}
 	}
 	for _, l := range limits {
 		windows = append(windows, l.window())
@@ -54,8 +57,10 @@ func (g *Guard) Admit(v Verdict, usage sandbox.Usage) Admission {
 	found.add(checkInFlight(&v, usage.InFlight), true)
 	found.add(checkExitReserve(&v, usage))
 	if g.mayBePaced(&v) && g.passesSpentLimit(&v, usage) {
-		found.add(checkPace(v.yield, usage))
-		add(charges, meterWaste, v.yield.atStake())
+		for _, stake := range v.yield.stakes() {
+			found.add(checkPace(v.yield, stake, usage))
+			add(charges, stake.room.meter, stake.amount)
+		}
 	}
 	if found.final != nil || found.untilLanded != nil {
 		return Admission{Refusal: cmp.Or(found.final, found.untilLanded), Wait: found.final == nil}

@@ -17,14 +17,14 @@
 //  1. judge.go lists the checks. Each is a function of evidence that is complete beforehand and never changes.
 //  2. internal/replay turns a trace into steps, accounts and flows. It judges nothing.
 //  3. permit.go and scene.go give each call its standing under the rules.
-//  4. parties.go says who gets what is sent to an account. Most changeable facts are dealt with here.
+//  4. parties.go says who gets what is sent to an account. It keeps changeable facts from paying a stranger.
 //
 // Whether it is allowed:
 //
 //  5. calls.go: programs and instructions. authority.go: control of accounts.
 //  6. destinations.go: where value goes. balances.go: whether the trace adds up.
 //
-// What it can cost:
+// What it can cost, where prices, rent and the order of landings are the changeable facts:
 //
 //  7. outlay.go and rent.go measure it, and exits.go says whether it is an exit.
 //  8. bounds.go refuses what a limit could not hold. verdict.go and debits.go turn the outlay into charges.

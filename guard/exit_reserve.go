@@ -12,10 +12,12 @@ import (
 
 // walletOutcome is what an action does to the wallet's own lamports, which pay for selling.
 type walletOutcome struct {
-	// least is the lowest balance that the action can leave, if nothing else lands first.
+	// least is the lowest balance that the action can leave, if nothing else lands first. It counts on no proceeds.
 	least sandbox.Amount
 	// spends is set when the action takes more than its fee from the wallet, and buys when it buys a token.
 	spends, buys bool
+	// collects is set when the trial brings the sandbox something, and loses when it leaves the wallet poorer.
+	collects, loses bool
 }
 
 func walletOutcomeOf(e *evidence) walletOutcome {
@@ -23,14 +25,27 @@ func walletOutcomeOf(e *evidence) walletOutcome {
 	if wallet == nil {
 		return walletOutcome{}
 	}
-	outcome := walletOutcome{least: wallet.After}
+	outcome := walletOutcome{loses: wallet.After < wallet.Before, collects: wallet.After.Plus(e.fee()) > wallet.Before}
+	// What the wallet wraps comes back if the account is closed to it, less what calls may take from there.
+	takes, comesBack := walletNeed(e), sandbox.Amount(0)
+	for i := range e.Flows {
+		switch flow := &e.Flows[i]; {
+		case !e.isOwn(flow.To):
+		case flow.From == wallet && flow.To.Closed != nil && flow.To.Closed.Named("destination") == wallet.Address:
+			comesBack = comesBack.Plus(flow.Amount)
+		case !e.isOwn(flow.From) && flow.Amount > 0:
+			outcome.collects = true
+		}
+	}
 	for i := range e.outlay.calls {
 		call := &e.outlay.calls[i]
-		outcome.least = outcome.least.Minus(call.worst(replay.SOL).Minus(call.costs.of(replay.SOL))).Minus(call.rentAtRisk)
-		outcome.buys = outcome.buys || len(call.buys) > 0
+		takes, outcome.buys = takes.Plus(call.rentAtRisk), outcome.buys || len(call.buys) > 0
+		if call.paysWrapped {
+			comesBack = comesBack.Minus(call.worst(replay.SOL))
+		}
 	}
-	outcome.spends = outcome.least.Plus(e.fee()) < wallet.Before
-	outcome.least = max(outcome.least, assertedBalance(e.scene))
+	takes = takes.Minus(comesBack)
+	outcome.spends, outcome.least = takes > e.fee(), max(wallet.Before.Minus(takes), assertedBalance(e.scene))
 	return outcome
 }
 
@@ -55,17 +70,34 @@ func assertsBalance(s *scene, step *replay.Step) bool {
 // checkExitReserve keeps an agent's spending from leaving too little SOL to sell what the sandbox bought.
 // Tokens that were only sent to it reserve nothing.
 func checkExitReserve(v *Verdict, usage sandbox.Usage) (refusal *sandbox.Refusal, wait bool) {
-	if v.Exit || v.withdrawal || (!v.wallet.spends && !v.wallet.buys) {
+	holds, inFlight := usage.HoldsBought || v.wallet.buys, usage.InFlight[sandbox.SOL]
+	if !isHeldToReserve(v) {
 		return nil, false
 	}
-	holds, inFlight := usage.HoldsBought || v.wallet.buys, usage.InFlight[sandbox.SOL]
 	switch {
 	case holds && v.wallet.least < policy.ExitReserve:
-		return leavesTooLittle(v.balances[sandbox.SOL], policy.ExitReserve-v.wallet.least), false
+		refusal = leavesTooLittle(v.balances[sandbox.SOL], policy.ExitReserve-v.wallet.least)
+		if v.Exit {
+			refusal.Hint = "This exit returns less than its priority fee. Set computeUnitPriceMicroLamports to 0."
+		}
+		return refusal, false
 	case (holds || isBuying(usage)) && v.wallet.least.Minus(inFlight) < policy.ExitReserve:
 		return takenInFlight(sandbox.SOL, inFlight, v.balances[sandbox.SOL]), true
 	}
 	return nil, false
+}
+
+// isHeldToReserve is false for a withdrawal, and for what gets value out at no more than the base fee: an exit,
+// or taking back a deposit. Such an action may pay a priority fee too, out of what it brings.
+func isHeldToReserve(v *Verdict) bool {
+	switch {
+	case v.withdrawal:
+		return false
+	case v.reserve[sandbox.MeterPriorityFees] > 0 && v.wallet.loses:
+		return true
+	default:
+		return !v.Exit && (v.wallet.spends || v.wallet.buys || !v.wallet.collects)
+	}
 }
 
 func isBuying(usage sandbox.Usage) bool {

@@ -10,7 +10,7 @@ import (
 	"paddock/sandbox"
 )
 
-const exitReserve = 8_000_000
+const exitReserve = 10_000_000
 
 // buysKeeping ends a buy with the transfer to itself that fails unless the wallet still has some lamports.
 func buysKeeping(cost, maxCost, kept uint64) func(*scene) *chain.Trace {

@@ -5,14 +5,17 @@ import (
 	"paddock/sandbox"
 )
 
-// Exits and withdrawals pass a limit that is spent, yet each pays a fee. So past the limit they are paced by what they
-// waste. That bounds the burn at mostWaste a minute, 0.072 SOL a day, plus a hundredth of what they return.
+// Exits and withdrawals pass a limit that is spent, yet each pays a fee, and a sale may pay rent. So past the limit they
+// are paced by what they waste. Each stakes its whole fee and rent, since it may fail or the price may fall, and its
+// landing is charged only the waste. That bounds the burn at mostWaste a minute in fees, plus a hundredth of what they
+// return, and at the same rate in rent that their proceeds do not pay for.
 const (
-	meterWaste sandbox.Meter = "waste"
+	meterWastedFees sandbox.Meter = "wasted-fees"
+	meterWastedRent sandbox.Meter = "wasted-rent"
 	// A fee of up to one part in worthwhile of the return is no waste.
 	worthwhile = 100
-	// An action that returns nothing may go while the last minute has room for it in leastWaste lamports.
-	// Its room grows with its return, up to mostWaste, so that dust never holds back a real sale.
+	// An action that returns nothing may go while the last minute has room for its fee in leastWaste lamports.
+	// Its room grows with its return, up to mostWaste, so that the fees of dust never hold back a real sale.
 	leastWaste = 15_000
 	mostWaste  = 50_000
 	paceWindow = 60
@@ -32,25 +35,35 @@ func yieldOf(e *evidence) yield {
 	if wallet := e.First(e.guard.wallet); e.exit && wallet != nil {
 		// A sale raises the sandbox's SOL, wrapped or not. Closing an account raises only the wallet's.
 		before, after := holding(e.scene, replay.SOL)
-		y.returned = max(after.Plus(e.fee()).Minus(before), wallet.After.Plus(e.fee()).Plus(y.rent).Minus(wallet.Before))
+		y.returned = max(after.Plus(e.fee()).Plus(e.outlay.rentUnrecoverable).Minus(before), wallet.After.Plus(e.fee()).Minus(wallet.Before))
 	}
 	return y
 }
 
-// waste is what the action burns if it lands as it ran.
-func (y yield) waste() sandbox.Amount {
-	return y.baseFee.Minus(y.returned / worthwhile).Plus(y.rent.Minus(y.returned))
+// addWaste charges what the action burns if it lands as it ran.
+func (y yield) addWaste(charges sandbox.Charges) {
+	add(charges, meterWastedFees, y.baseFee.Minus(y.returned/worthwhile))
+	add(charges, meterWastedRent, y.rent.Minus(y.returned))
 }
 
-// atStake is what it may burn, since any action can fail on chain and still pay its fee.
-func (y yield) atStake() sandbox.Amount { return y.baseFee.Plus(y.rent.Minus(y.returned)) }
+// stake is what an action may waste on one meter, and the room that it has there.
+type stake struct {
+	amount sandbox.Amount
+	room   limit
+}
 
-// limit is the room that the action has. One that stakes more than a minute's room gets a longer window at the same
-// rate, so it waits longer and is never barred.
-func (y yield) limit() limit {
-	room := min(leastWaste+y.returned/worthwhile, mostWaste)
-	minutes := max((y.atStake()+room-1)/room, 1)
-	return limit{meter: meterWaste, cap: room * minutes, seconds: paceWindow * int64(minutes)}
+func (y yield) stakes() []stake {
+	stakes := []stake{newStake(meterWastedFees, y.baseFee, min(leastWaste+y.returned/worthwhile, mostWaste))}
+	if y.rent > 0 {
+		stakes = append(stakes, newStake(meterWastedRent, y.rent, mostWaste))
+	}
+	return stakes
+}
+
+// newStake gives an amount above one minute's room a longer window at the same rate. It waits longer, and is never barred.
+func newStake(meter sandbox.Meter, amount, perMinute sandbox.Amount) stake {
+	minutes := max((amount+perMinute-1)/perMinute, 1)
+	return stake{amount, limit{meter: meter, cap: perMinute * minutes, seconds: paceWindow * int64(minutes)}}
 }
 
 // limitsSOL reports whether the rules have a limit that exits and withdrawals are let past.
@@ -72,15 +85,14 @@ func (g *Guard) passesSpentLimit(v *Verdict, usage sandbox.Usage) bool {
 }
 
 // checkPace gives the refusal of an action that must come back later, or wait for those in flight.
-func checkPace(y yield, usage sandbox.Usage) (refusal *sandbox.Refusal, wait bool) {
-	l := y.limit()
-	left := l.cap.Minus(usage.Settled[meterWaste])
-	if y.atStake() <= left.Minus(usage.Reserved[meterWaste]) {
+func checkPace(y yield, s stake, usage sandbox.Usage) (refusal *sandbox.Refusal, wait bool) {
+	left := s.room.cap.Minus(usage.Settled[s.room.meter])
+	if s.amount <= left.Minus(usage.Reserved[s.room.meter]) {
 		return nil, false
 	}
-	refusal = sandbox.Refuse(sandbox.CodeRateLimited, "A limit is spent, so exits and withdrawals that return little for their fees are slowed down. "+
-		"This one returns %d lamports and may cost %d.", y.returned, y.baseFee.Plus(y.rent)).
-		WithHint("Ask again in %d seconds, or sell or withdraw more at once.", l.seconds)
-	refusal.RetryAfterSeconds = int(l.seconds)
-	return refusal, y.atStake() <= left
+	refusal = sandbox.Refuse(sandbox.CodeRateLimited, "A limit is spent, and recent exits or withdrawals returned little for what they cost, "+
+		"so the next are slowed down. This one returns %d lamports and may cost %d.", y.returned, y.baseFee.Plus(y.rent)).
+		WithHint("Ask again in %d seconds. Selling or withdrawing more at once wastes less.", s.room.seconds)
+	refusal.RetryAfterSeconds = int(s.room.seconds)
+	return refusal, s.amount <= left
 }

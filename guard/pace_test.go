@@ -11,7 +11,7 @@ import (
 	"paddock/sandbox"
 )
 
-const waste sandbox.Meter = "waste"
+const wastedFees sandbox.Meter = "wasted-fees"
 
 // clock plays the store: it sums what landings were charged over the windows that the guard asks for.
 type clock struct {
@@ -20,8 +20,8 @@ type clock struct {
 }
 
 type timedCharge struct {
-	at     int64
-	amount sandbox.Amount
+	at      int64
+	charges sandbox.Charges
 }
 
 func (c *clock) admit(g *guard.Guard, verdict guard.Verdict) guard.Admission {
@@ -29,8 +29,8 @@ func (c *clock) admit(g *guard.Guard, verdict guard.Verdict) guard.Admission {
 	windows, _ := g.Needs(verdict)
 	for _, window := range windows {
 		for _, charge := range c.charged {
-			if window.Meter == waste && charge.at > c.now-window.Seconds {
-				usage.Settled[waste] += charge.amount
+			if window.Meter != sandbox.MeterOutflow && charge.at > c.now-window.Seconds {
+				usage.Settled[window.Meter] += charge.charges[window.Meter]
 			}
 		}
 	}
@@ -38,7 +38,7 @@ func (c *clock) admit(g *guard.Guard, verdict guard.Verdict) guard.Admission {
 }
 
 func (c *clock) land(g *guard.Guard, verdict guard.Verdict) {
-	c.charged = append(c.charged, timedCharge{c.now, g.Settle(verdict, nil)[waste]})
+	c.charged = append(c.charged, timedCharge{c.now, g.Settle(verdict, nil)})
 }
 
 func withdrawal(g *guard.Guard, lamports uint64) guard.Verdict {
@@ -57,7 +57,7 @@ func TestGuard_Admit_PastASpentLimitDustIsSlowedAndNeverBarred(t *testing.T) {
 	slowed := c.admit(g, dust)
 	require.Equal(t, sandbox.CodeRateLimited, codeOf(slowed.Refusal))
 	require.False(t, slowed.Wait)
-	require.Nil(t, g.Admit(dust, sandbox.Usage{Settled: sandbox.Charges{waste: sol}}).Refusal, "within the limit, the limit is the bound")
+	require.Nil(t, g.Admit(dust, sandbox.Usage{Settled: sandbox.Charges{wastedFees: sol}}).Refusal, "within the limit, the limit is the bound")
 
 	for range 100 {
 		require.Nil(t, c.admit(g, withdrawal(g, 100*fee)).Refusal)
@@ -74,9 +74,8 @@ func TestGuard_Admit_ASaleThatCostsRentWaitsLonger(t *testing.T) {
 	require.True(t, sale.Exit)
 	require.Nil(t, c.admit(g, sale).Refusal)
 	c.land(g, sale)
-	c.now += 60
 	require.Nil(t, c.admit(g, withdrawal(g, 1)).Refusal)
-	require.Equal(t, 44*60, c.admit(g, sale).Refusal.RetryAfterSeconds)
+	require.Equal(t, 14*60, c.admit(g, sale).Refusal.RetryAfterSeconds)
 }
 
 func TestGuard_Admit_TheBurnPastASpentLimitIsBounded(t *testing.T) {

@@ -120,24 +120,26 @@ func (o *outlay) addRentAtRisk(s *scene) {
 	if !s.trace.Simulated {
 		return
 	}
+	// Only the first call that may open an account can find it missing, or the trial shows the opening.
 	var seen []*replay.Account
-	reserve := func(step *replay.Step, account *replay.Account, most sandbox.Amount) {
-		if most == 0 || slices.Contains(seen, account) {
+	reserve := func(step *replay.Step, account *replay.Account, more sandbox.Amount) {
+		if slices.Contains(seen, account) {
 			return
 		}
 		seen = append(seen, account)
-		switch more := most.Minus(o.rentPaid[account]); {
+		switch {
+		case more == 0:
 		case account.Closed == nil || !s.isOwn(account):
 			call := o.payerOfRent(s, step, account)
 			call.rentAtRisk = call.rentAtRisk.Plus(more)
 		case account.Before > 0:
-			o.rentLent = o.rentLent.Plus(most)
+			o.rentLent = o.rentLent.Plus(more)
 		}
 	}
 	for _, step := range s.Steps {
 		if step.CreatesAssociatedAccount() && step.Named("payer") == s.guard.wallet {
 			if account := s.At(step.Named("account"), step); account != nil {
-				reserve(step, account, o.mostForAssociated(s, step, account))
+				reserve(step, account, o.moreForAssociated(s, step, account))
 			}
 		}
 	}
@@ -148,43 +150,50 @@ func (o *outlay) addRentAtRisk(s *scene) {
 		}
 		for _, ref := range slices.Concat(p.Opens, p.RefundedRent) {
 			address, found := ref.Resolve(step.Accounts, step.Data)
-			if account := s.At(address, step); found && account != nil {
-				reserve(step, account, mostForProtocol(s, step, account))
+			if account := s.At(address, step); found && account != nil && isOpenedIfMissing(s, step, account) {
+				reserve(step, account, moreForProtocol(s, step, account))
 			}
 		}
 	}
 }
 
-// mostForAssociated is the most that a create of an associated account can cost.
-func (o *outlay) mostForAssociated(s *scene, create *replay.Step, account *replay.Account) sandbox.Amount {
+// moreForAssociated is the most that a create of an associated account can cost beyond what the trial paid.
+func (o *outlay) moreForAssociated(s *scene, create *replay.Step, account *replay.Account) sandbox.Amount {
 	size := tokenAccountSize
 	if create.Named("tokenProgram") == baseline.Token2022 {
 		size = largestTokenAccountSize
 	}
 	state := s.trace.After[account.Address]
 	if account.Before > 0 || state == nil {
-		return highestRent(size)
+		return highestRent(size).Minus(o.rentPaid[account])
 	}
 	// The trial paid in full, at today's rate, so only a larger account can cost more.
-	return o.rentPaid[account].Plus(highestRent(size).Minus(highestRent(len(state.Data))))
+	return highestRent(size).Minus(highestRent(len(state.Data)))
 }
 
-// mostForProtocol is the most that a program can charge for opening one of its accounts again. It is nothing for an
-// address that the trial found empty: the trial then paid in full, or the call has no use for the account.
-func mostForProtocol(s *scene, step *replay.Step, account *replay.Account) sandbox.Amount {
-	state := s.trace.After[account.Address]
-	switch {
-	case account.Before == 0:
-		return 0
-	case account.IsWrappedSOL() && !slices.ContainsFunc(s.Flows, func(flow replay.Flow) bool {
+// isOpenedIfMissing is false for the wrapped SOL accounts that a trade in bare SOL names and has no use for.
+func isOpenedIfMissing(s *scene, step *replay.Step, account *replay.Account) bool {
+	return !account.IsWrappedSOL() || slices.ContainsFunc(s.Flows, func(flow replay.Flow) bool {
 		return flow.Step.Root == step.Root && flow.AsTokens && flow.Asset == replay.SOL
-	}):
-		return 0 // A trade in bare SOL names wrapped accounts that it has no use for.
+	})
+}
+
+// moreForProtocol is the most that a call can charge for opening one of its accounts, beyond what the trial paid.
+func moreForProtocol(s *scene, step *replay.Step, account *replay.Account) sandbox.Amount {
+	switch state := s.trace.After[account.Address]; {
+	case account.Before == 0:
+		return 0 // The trial paid in full, or the call has no use for the account.
 	case state == nil:
-		return account.Before // A later call closes it, so its size does not show.
+		return account.Before // A later call closes it, so its size does not show. This is what the trial was spared.
 	case len(state.Data) == 0:
 		return 0
 	default:
-		return highestRent(len(state.Data))
+		most := highestRent(len(state.Data))
+		for i := range s.Flows {
+			if flow := &s.Flows[i]; flow.Step.Root == step.Root && flow.To == account && flow.Opens() {
+				most = most.Minus(flow.Amount)
+			}
+		}
+		return most
 	}
 }

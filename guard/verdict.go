@@ -62,7 +62,7 @@ func failedLandingVerdict(s *scene) Verdict {
 	v := feeVerdict(s)
 	v.failed = true
 	if s.guard.limitsSOL() && (s.withdrawal || hasExitShape(s)) {
-		add(v.spent, meterWaste, s.fee()-s.priorityFee())
+		add(v.spent, meterWastedFees, s.fee()-s.priorityFee())
 	}
 	return v
 }
@@ -101,7 +101,7 @@ func verdictOf(e *evidence) Verdict {
 	}
 	if e.guard.limitsSOL() && (e.exit || e.withdrawal) {
 		v.yield = yieldOf(e)
-		add(v.spent, meterWaste, v.yield.waste())
+		v.yield.addWaste(v.spent)
 	}
 	return v
 }

@@ -13,7 +13,7 @@ import (
 	"paddock/sandbox"
 )
 
-const exitReserve = 8_000_000
+const exitReserve = 10_000_000
 
 // gift has someone else buy a coin and send it to the sandbox.
 func (b *box) gift(mint address, tokens uint64) {
