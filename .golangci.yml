@@ -37,6 +37,7 @@ linters:
             - paddock/internal/metrics
             - paddock/internal/fastjson
             - paddock/internal/names
+            - paddock/internal/panics
             - paddock/internal/periodic
             - paddock/internal/policy
             - paddock/internal/strictjson

@@ -28,6 +28,8 @@ type Registry struct {
 	programs []*Program
 	byID     map[solana.PublicKey]*Program
 	byName   map[string]*Program
+	// files holds each idl.json and policy.json, under its name in the archive.
+	files map[string][]byte
 }
 
 // Program is one program of a registry.
@@ -50,18 +52,29 @@ func (p *Program) Policy() *policy.Policy { return p.policy }
 // LoadRegistry loads the baseline, the built-in programs and, unless programsDir is empty, each folder in it.
 // A program's folder holds idl.json, policy.json and, optionally, fills.json.
 func LoadRegistry(programsDir string) (*Registry, error) {
-	r := &Registry{byID: map[solana.PublicKey]*Program{}, byName: map[string]*Program{}}
+	folders := []programsFolder{{builtinFolders, "internal/builtin", "built-in programs"}}
+	if programsDir != "" {
+		folders = append(folders, programsFolder{os.DirFS(programsDir), ".", programsDir})
+	}
+	return loadRegistry(folders...)
+}
+
+// programsFolder holds one folder for each program. Errors call it shownRoot.
+type programsFolder struct {
+	files           fs.FS
+	root, shownRoot string
+}
+
+func loadRegistry(folders ...programsFolder) (*Registry, error) {
+	r := &Registry{byID: map[solana.PublicKey]*Program{}, byName: map[string]*Program{}, files: map[string][]byte{}}
 	for _, base := range baseline.Programs {
 		if err := r.add(&Program{ID: base.ID, Name: base.Name, Baseline: true, base: base}, base.Aliases); err != nil {
 			return nil, err
 		}
 	}
-	sources, err := r.addFolders(builtinFolders, "internal/builtin", "built-in programs")
-	if err != nil {
-		return nil, err
-	}
-	if programsDir != "" {
-		added, err := r.addFolders(os.DirFS(programsDir), ".", programsDir)
+	var sources []programSource
+	for _, folder := range folders {
+		added, err := r.addFolders(folder.files, folder.root, folder.shownRoot)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +118,7 @@ func (r *Registry) addFolders(files fs.FS, root, shownRoot string) ([]programSou
 		if !info.IsDir() {
 			continue
 		}
-		program, file, err := readProgram(files, folder)
+		program, file, err := r.readProgram(files, folder)
 		if err != nil {
 			return nil, fmt.Errorf("%s/%w", place, err)
 		}
@@ -118,7 +131,7 @@ func (r *Registry) addFolders(files fs.FS, root, shownRoot string) ([]programSou
 }
 
 // readProgram's errors start with the name of the file at fault.
-func readProgram(files fs.FS, folder string) (*Program, *policyFile, error) {
+func (r *Registry) readProgram(files fs.FS, folder string) (*Program, *policyFile, error) {
 	program := &Program{}
 	text, err := readProgramFile(files, folder, "idl.json")
 	if err == nil {
@@ -127,6 +140,7 @@ func readProgram(files fs.FS, folder string) (*Program, *policyFile, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("idl.json: %w", err)
 	}
+	idlText := text
 	var file *policyFile
 	if text, err = readProgramFile(files, folder, "policy.json"); err == nil {
 		program.policy, file, err = compilePolicy(text, program.idl)
@@ -135,6 +149,7 @@ func readProgram(files fs.FS, folder string) (*Program, *policyFile, error) {
 		return nil, nil, fmt.Errorf("policy.json: %w", err)
 	}
 	program.ID, program.Name = program.policy.Program, program.policy.Name
+	r.files[program.ID.String()+"/idl.json"], r.files[program.ID.String()+"/policy.json"] = idlText, text
 	if text, err = readProgramFile(files, folder, "fills.json"); err == nil || errors.Is(err, fs.ErrNotExist) {
 		program.recipes, err = fill.Compile(program.ID, program.idl, text)
 	}

@@ -71,6 +71,12 @@ func TestStored_Schema5_OpensWhole(t *testing.T) {
 	bought, err := chain.ParseTransaction(records[2].Raw)
 	require.NoError(t, err)
 	require.Equal(t, records[2].Signature, bought.Signature.String())
+
+	under, err := db.SignedUnder(ctx, []store.Sent{{ActionID: uuid.MustParse(records[2].ID), SandboxID: id, Signature: records[2].Signature}})
+	require.NoError(t, err)
+	require.True(t, under[0].Inferred)
+	require.Equal(t, terms[0].RulesRevision, under[0].Terms.RulesRevision)
+	require.True(t, usage.HoldsBought)
 }
 
 func openDump(t *testing.T, path string) *store.Store {

@@ -16,6 +16,7 @@ import (
 
 	"paddock/internal/batch"
 	"paddock/internal/metrics"
+	"paddock/internal/panics"
 	"paddock/jobs/internal/queue"
 	"paddock/sandbox"
 	"paddock/store"
@@ -107,6 +108,10 @@ func (in *Intake) Run(ctx context.Context) error {
 // Submit records a request as queued or rejected. Once it returns a receipt the action reaches a final status,
 // whatever becomes of Redis. A refusal that it returns as the error was not recorded.
 func (in *Intake) Submit(ctx context.Context, submission Submission) (Receipt, error) {
+	return panics.Value(func() (Receipt, error) { return in.submit(ctx, submission) })
+}
+
+func (in *Intake) submit(ctx context.Context, submission Submission) (Receipt, error) {
 	started := time.Now()
 	// A caller that hangs up must not leave a committed action waiting for the sweeper.
 	ctx = context.WithoutCancel(ctx)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
+	"paddock/internal/panics"
 	"paddock/internal/periodic"
 )
 
@@ -30,7 +31,7 @@ func (w *Worker) provision(ctx context.Context) (more bool, err error) {
 		if err != nil {
 			return "", err
 		}
-		return w.signer.Address(owner, name).String(), nil
+		return panics.Value(func() (string, error) { return w.signer.Address(owner, name).String(), nil })
 	})
 	for _, id := range ids {
 		w.feed.Publish(ctx, Update{SandboxID: id})

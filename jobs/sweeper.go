@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"paddock/internal/panics"
 	"paddock/internal/periodic"
 )
 
@@ -45,7 +46,7 @@ func (w *Worker) sweep(ctx context.Context) (more bool, err error) {
 		attempts.Go(func() error {
 			var err error
 			if !redisDown.Load() {
-				if err = w.queues.Enqueue(ctx, claim.Queue, claim.ID, claim.Attempt); err == nil {
+				if err = panics.Catch(func() error { return w.queues.Enqueue(ctx, claim.Queue, claim.ID, claim.Attempt) }); err == nil {
 					return nil
 				}
 				redisDown.Store(true)
@@ -53,7 +54,7 @@ func (w *Worker) sweep(ctx context.Context) (more bool, err error) {
 			// Without Redis the action still runs, here. Like a task, it finishes though the worker is stopping.
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 			defer cancel()
-			w.work(ctx, claim.ID)
+			w.workAlone(ctx, claim.ID)
 			return err
 		})
 	}

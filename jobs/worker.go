@@ -12,6 +12,7 @@ import (
 	"github.com/hibiken/asynq"
 
 	"paddock/internal/batch"
+	"paddock/internal/panics"
 	"paddock/jobs/internal/queue"
 	"paddock/store"
 )
@@ -56,6 +57,7 @@ type Worker struct {
 // NewWorker makes a worker that signs with signer.
 func NewWorker(deps Deps, signer Signer, config WorkerConfig) *Worker {
 	deps = deps.withDefaults()
+	deps.Store = deps.Store.SigningWith(deps.Registry.Archive())
 	w := &Worker{
 		deps:        deps,
 		signer:      signer,
@@ -120,8 +122,15 @@ func (w *Worker) handle(ctx context.Context, task *asynq.Task) error {
 		return nil
 	}
 	growStack(0)
-	w.work(ctx, id)
+	w.workAlone(ctx, id)
 	return nil
+}
+
+// workAlone keeps a panic in one attempt from ending the process. The sweeper hands the action out again.
+func (w *Worker) workAlone(ctx context.Context, id uuid.UUID) {
+	if err := panics.Catch(func() error { w.work(ctx, id); return nil }); err != nil {
+		w.deps.Logger.Error("action left for the sweeper", "action", id, "error", err)
+	}
 }
 
 // growStack takes a task's new goroutine to its full stack in one step, while there is little to copy.

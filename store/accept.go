@@ -33,7 +33,7 @@ type NewAction struct {
 	Lease time.Duration
 }
 
-// Accepted names the action that stands under an idempotency key.
+// Accepted names the action that holds an idempotency key: the new one, or the one that used the key first.
 type Accepted struct {
 	ID       uuid.UUID
 	Replayed bool
@@ -116,13 +116,13 @@ func queueReplay(batch *pgx.Batch, action NewAction, first *Accepted) {
 		var hash []byte
 		err := row.Scan(&first.ID, &first.Rejected, &hash)
 		first.Replayed = true
-		// A record recovered from the chain has no hash, and answers for its key all the same.
+		// A record recovered from the chain has no hash, so any request under its key counts as a repeat.
 		first.OtherRequest = hash != nil && !bytes.Equal(hash, action.RequestHash)
 		return err
 	})
 }
 
-// refusalJSON is a refusal as its action keeps it. Being recorded, it can only be retried under a new key.
+// refusalJSON is a refusal as its action keeps it. The refused action holds its key, so a retry needs a new one.
 func refusalJSON(actionID uuid.UUID, refusal *sandbox.Refusal) []byte {
 	if refusal == nil {
 		return nil

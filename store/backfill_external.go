@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,6 +20,8 @@ type External struct {
 	// Record's id, agent, action and idempotency key are not stored.
 	Record sandbox.Record
 	Raw    []byte
+	// Violation pauses the sandbox. It is for a transaction that Paddock sent, and whose record was lost.
+	Violation *sandbox.Refusal
 }
 
 // AddExternal stores each record unless its id, or its signature in that sandbox, is there, and returns the ids
@@ -28,7 +31,14 @@ func (s *Store) AddExternal(ctx context.Context, records []External) (added []uu
 		return nil, nil
 	}
 	batch := &pgx.Batch{}
+	violations := slices.DeleteFunc(slices.Clone(records), func(e External) bool { return e.Violation == nil })
+	if len(violations) > 0 {
+		batch.Queue(lockSandboxesSQL, column(violations, func(e External) uuid.UUID { return e.SandboxID }))
+	}
 	queueExternal(batch, records).QueryRow(func(row pgx.Row) error { return row.Scan(&added) })
+	for _, record := range violations {
+		queueViolation(batch, record.ID, record.Violation)
+	}
 	if err := s.commitBatch(ctx, batch); err != nil {
 		return nil, fmt.Errorf("add external records: %w", err)
 	}

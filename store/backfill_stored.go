@@ -31,6 +31,8 @@ type StoredLanding struct {
 	// Effects is JSON. It and Raw may be nil.
 	Effects, Raw []byte
 	Error        string
+	// HasViolation means that the landing is already recorded as having broken the rules.
+	HasViolation bool
 }
 
 // The indexer is still at work on a landing that is in flight and unread, so it is left out.
@@ -63,7 +65,7 @@ func (s *Store) CountStoredLandings(ctx context.Context, filter LandingFilter, a
 func (s *Store) StoredLandings(ctx context.Context, filter LandingFilter, after uuid.UUID, limit int) ([]StoredLanding, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT a.id, a.sandbox_id, a.owner_address, (SELECT wallet_address FROM sandboxes WHERE id = a.sandbox_id), a.action, a.signature,
-			a.effects, (SELECT raw FROM action_transactions WHERE action_id = a.id), coalesce(a.error, '')`+storedLandingsSQL+`
+			a.effects, (SELECT raw FROM action_transactions WHERE action_id = a.id), coalesce(a.error, ''), a.violation IS NOT NULL`+storedLandingsSQL+`
 		ORDER BY a.id LIMIT $6`, append(filter.args(after), limit)...)
 	landings, err := pgx.CollectRows(rows, pgx.RowToStructByPos[StoredLanding])
 	if err != nil {
@@ -73,7 +75,7 @@ func (s *Store) StoredLandings(ctx context.Context, filter LandingFilter, after 
 }
 
 // Rewrite replaces what stored landings say with a new reading. It charges no limit. An action's first reading does
-// credit the tokens that it bought, so that they can always be sold.
+// credit the tokens that it bought, so that they can always be sold. A violation that is new pauses the sandbox.
 func (s *Store) Rewrite(ctx context.Context, landings []Landing) error {
 	if len(landings) == 0 {
 		return nil
@@ -92,7 +94,7 @@ func (s *Store) Rewrite(ctx context.Context, landings []Landing) error {
 			_, err := pgx.ForEachRow(rows, []any{&id, &first}, func() error { unread[id] = first; return nil })
 			return err
 		})
-		books := queueSettlementReads(reads, landings)
+		changes := queueSettlementReads(reads, landings)
 
 		return func(writes *pgx.Batch) {
 			var rows []landingRow
@@ -100,12 +102,12 @@ func (s *Store) Rewrite(ctx context.Context, landings []Landing) error {
 				if first, stands := unread[landing.ID]; stands {
 					rows = append(rows, landingRow{Landing: landing})
 					if first {
-						books.settle(landing.SandboxID, &Reading{Bought: landing.Reading.Bought, Disposed: landing.Reading.Disposed, Kept: landing.Reading.Kept}, nil)
+						changes.settle(landing.SandboxID, &Reading{Bought: landing.Reading.Bought, Disposed: landing.Reading.Disposed, Kept: landing.Reading.Kept}, nil)
 					}
 				}
 			}
 			queueRecords(writes, rows)
-			books.queue(writes)
+			changes.queue(writes)
 		}
 	})
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 )
 
 // Old buckets merge into wider ones, so that summing a window costs the same however many actions it holds.
-// Spend can so stay in a window for up to a minute too long, or an hour in a window of more than a day.
+// As a result, spend can stay in a window for up to a minute too long, or an hour in a window of more than a day.
 var bucketTiers = []struct {
 	spanSeconds, intoSeconds int
 	after                    time.Duration
@@ -21,7 +21,7 @@ var bucketTiers = []struct {
 const compactionRows = 5000
 
 // CompactUsage merges old usage buckets and drops those that no window can reach.
-// Its conditions on meter always hold; the index by age is used only when they are stated.
+// Its conditions on meter are always true. They are there because Postgres uses the partial index by age only with them.
 func (s *Store) CompactUsage(ctx context.Context) error {
 	for _, tier := range bucketTiers {
 		for moved := compactionRows; moved == compactionRows; {

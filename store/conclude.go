@@ -8,13 +8,13 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Finalize ends flights whose landing is final, each only if it still stands as it was read.
+// Finalize ends flights whose landing is final. It passes over any that another indexer has moved on since it was read.
 // One that was never read is charged its whole reservation, and its record is left for backfill.
 func (s *Store) Finalize(ctx context.Context, flights []Flight) ([]Flight, error) {
-	return s.conclude(ctx, "finalize", flights, func(writes *pgx.Batch, books *books, flights []Flight, locked map[uuid.UUID]*lockedFlight) {
+	return s.conclude(ctx, "finalize", flights, func(writes *pgx.Batch, changes *usageChanges, flights []Flight, locked map[uuid.UUID]*lockedFlight) {
 		for _, flight := range flights {
 			if row := locked[flight.ID]; !row.settled {
-				books.enter(flight.SandboxID, &settlement{BucketEnd: books.bucketEnd, Charges: row.reserved}, 1)
+				changes.enter(flight.SandboxID, &settlement{BucketEnd: changes.bucketEnd, Charges: row.reserved}, 1)
 			}
 		}
 		writes.Queue(`
@@ -28,7 +28,7 @@ func (s *Store) Finalize(ctx context.Context, flights []Flight) ([]Flight, error
 // Expire ends flights that are proven unable to land, and frees their reservations.
 // It passes over any that has been seen on chain since it was read.
 func (s *Store) Expire(ctx context.Context, flights []Flight) ([]Flight, error) {
-	return s.conclude(ctx, "expire", flights, func(writes *pgx.Batch, _ *books, flights []Flight, _ map[uuid.UUID]*lockedFlight) {
+	return s.conclude(ctx, "expire", flights, func(writes *pgx.Batch, _ *usageChanges, flights []Flight, _ map[uuid.UUID]*lockedFlight) {
 		writes.Queue(`
 			WITH ended AS (DELETE FROM in_flight WHERE action_id = ANY($1) AND landed_slot IS NULL RETURNING action_id)
 			UPDATE actions SET status = 'expired', error = 'The transaction was not included before its blockhash ran out. Nothing was spent.'
@@ -38,10 +38,10 @@ func (s *Store) Expire(ctx context.Context, flights []Flight) ([]Flight, error) 
 
 // Unland takes back landings whose fork was dropped. Each action is sent again, under its reservation.
 func (s *Store) Unland(ctx context.Context, flights []Flight) ([]Flight, error) {
-	return s.conclude(ctx, "take back", flights, func(writes *pgx.Batch, books *books, flights []Flight, locked map[uuid.UUID]*lockedFlight) {
+	return s.conclude(ctx, "take back", flights, func(writes *pgx.Batch, changes *usageChanges, flights []Flight, locked map[uuid.UUID]*lockedFlight) {
 		for _, flight := range flights {
 			if row := locked[flight.ID]; row.settled {
-				books.enter(flight.SandboxID, row.settlement, -1)
+				changes.enter(flight.SandboxID, row.settlement, -1)
 			}
 		}
 		ids := flightIDs(flights)
@@ -62,22 +62,22 @@ func (s *Store) Unland(ctx context.Context, flights []Flight) ([]Flight, error) 
 }
 
 // conclude applies a change to those flights that nobody else has moved since they were read, and returns them.
-func (s *Store) conclude(ctx context.Context, verb string, flights []Flight, change func(*pgx.Batch, *books, []Flight, map[uuid.UUID]*lockedFlight)) ([]Flight, error) {
+func (s *Store) conclude(ctx context.Context, verb string, flights []Flight, change func(*pgx.Batch, *usageChanges, []Flight, map[uuid.UUID]*lockedFlight)) ([]Flight, error) {
 	if len(flights) == 0 {
 		return nil, nil
 	}
 	var unmoved []Flight
 	err := s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
 		locked := queueFlightLocks(reads, column(flights, func(f Flight) flightKey { return flightKey{f.ID, f.SandboxID} }))
-		books := queueSettlementReads(reads, nil)
+		changes := queueSettlementReads(reads, nil)
 		return func(writes *pgx.Batch) {
 			for _, flight := range flights {
 				if row := locked[flight.ID]; row != nil && row.landedSlot == flight.LandedSlot && row.settled == flight.Settled {
 					unmoved = append(unmoved, flight)
 				}
 			}
-			change(writes, books, unmoved, locked)
-			books.queue(writes)
+			change(writes, changes, unmoved, locked)
+			changes.queue(writes)
 		}
 	})
 	if err != nil {

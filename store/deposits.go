@@ -54,7 +54,7 @@ type Scan struct {
 	claimed time.Time
 }
 
-// ClaimScan leases the address that is most due, or gives nil.
+// ClaimScan leases the next address to scan, or gives nil when none is due.
 func (s *Store) ClaimScan(ctx context.Context, lease time.Duration) (*Scan, error) {
 	var scan Scan
 	const due = `(SELECT address FROM watched_addresses WHERE scan_at <= now() AND changed = `

@@ -154,7 +154,7 @@ func probeTags(idColumn string, tags []string) string {
 type Progress struct {
 	ID     uuid.UUID
 	Status sandbox.Status
-	// Done is as for a record.
+	// Done means that the status is final and the landing, if there is one, has been read.
 	Done bool
 }
 

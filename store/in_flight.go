@@ -13,7 +13,7 @@ import (
 // resendInterval is how long committed bytes are given to land before they are sent again.
 const resendInterval = 2 * time.Second
 
-// Leases are hints: losing one in a crash repeats work that is safe to repeat, so they do not wait for the disk.
+// A lease's commit does not wait for the disk. If a crash loses it, work is repeated that is safe to repeat.
 const skipDiskWaitSQL = `SET LOCAL synchronous_commit = off`
 
 // Resend is committed bytes that are due to be sent again.
@@ -45,7 +45,8 @@ func (s *Store) ClaimResends(ctx context.Context, limit int) ([]Resend, error) {
 	return resends, nil
 }
 
-// Flight is a signed action that is neither finalized nor expired.
+// Flight is a signed action that is neither finalized nor expired. A worker makes its row when it signs. An indexer
+// settles the row when it reads the landing, and deletes it once the landing is final or the action has expired.
 type Flight struct {
 	ID        uuid.UUID
 	SandboxID uuid.UUID
@@ -62,12 +63,11 @@ type Flight struct {
 	Settled bool
 }
 
-// DueFlights reads, in order of id, the next flights that are due a look: the unsettled, and the settled that
-// finalizedSlot has reached. It takes no lease, since asking for their statuses is cheap.
+// DueFlights reads, in order of id, the next flights that the indexer should ask the chain about: those not settled,
+// and those that landed at or before finalizedSlot. It takes no lease, since asking for their statuses is cheap.
 func (s *Store) DueFlights(ctx context.Context, after uuid.UUID, limit int, finalizedSlot uint64) ([]Flight, error) {
 	flights, err := walkIndex(ctx, s, scanFlight, `
-		SELECT action_id, sandbox_id, signature, now() - signed_at, signing_slot, last_valid_height, coalesce(landed_slot, 0),
-			coalesce(now() - landed_at, '0'), released_slot <> 9223372036854775807
+		SELECT `+flightColumns+`
 		FROM in_flight WHERE action_id > $1 AND check_at <= now() AND (released_slot = 9223372036854775807 OR released_slot <= $3)
 		ORDER BY action_id LIMIT $2`, after, limit, finalizedSlot)
 	if err != nil {
@@ -75,6 +75,9 @@ func (s *Store) DueFlights(ctx context.Context, after uuid.UUID, limit int, fina
 	}
 	return flights, nil
 }
+
+const flightColumns = `action_id, sandbox_id, signature, now() - signed_at, signing_slot, last_valid_height, coalesce(landed_slot, 0),
+	coalesce(now() - landed_at, '0'), released_slot <> 9223372036854775807`
 
 func scanFlight(row pgx.CollectableRow) (Flight, error) {
 	var (
@@ -86,34 +89,29 @@ func scanFlight(row pgx.CollectableRow) (Flight, error) {
 	return f, err
 }
 
-// SignedUnder is what is needed to judge a landing.
-type SignedUnder struct {
-	// Terms holds the sandbox's owner and wallet, and the revision and stamp of the rules that it was signed under.
-	Terms      Terms
-	Withdrawal bool
-}
-
 // LeaseFlights takes those of the flights that are unsettled and that no other indexer is reading.
 func (s *Store) LeaseFlights(ctx context.Context, ids []uuid.UUID, lease time.Duration) (map[uuid.UUID]SignedUnder, error) {
 	leased := make(map[uuid.UUID]SignedUnder, len(ids))
 	err := s.lease(ctx, `
-		UPDATE in_flight f SET check_at = now() + $2::interval WHERE action_id = ANY(ARRAY(
-			SELECT action_id FROM in_flight WHERE action_id = ANY($1) AND check_at <= now() AND settlement IS NULL FOR NO KEY UPDATE SKIP LOCKED))
-		RETURNING action_id, withdrawal, rules_revision,
-			coalesce((SELECT r.xmin FROM rule_revisions r WHERE r.sandbox_id = f.sandbox_id AND r.revision = f.rules_revision), '0'),
-			(SELECT ARRAY[owner_address, wallet_address] FROM sandboxes WHERE id = f.sandbox_id)`, []any{ids, lease},
+		WITH f AS (
+			UPDATE in_flight SET check_at = now() + $2::interval WHERE action_id = ANY(ARRAY(
+				SELECT action_id FROM in_flight WHERE action_id = ANY($1) AND check_at <= now() AND settlement IS NULL FOR NO KEY UPDATE SKIP LOCKED))
+			RETURNING action_id, sandbox_id, rules_revision, withdrawal
+		)
+		SELECT `+signedUnderColumns+`, f.action_id
+		FROM f LEFT JOIN LATERAL (SELECT worst_case, program_set FROM actions WHERE id = f.action_id OFFSET 0) a ON true`, []any{ids, lease},
 		func(rows pgx.Rows) error {
-			var (
-				id        uuid.UUID
-				under     SignedUnder
-				addresses []string
-			)
-			_, err := pgx.ForEachRow(rows, []any{&id, &under.Withdrawal, &under.Terms.RulesRevision, &under.Terms.RulesStamp, &addresses}, func() error {
-				under.Terms.Owner, under.Terms.Wallet = addresses[0], addresses[1]
+			for rows.Next() {
+				var (
+					id    uuid.UUID
+					under SignedUnder
+				)
+				if err := rows.Scan(append(under.targets(), &id)...); err != nil {
+					return err
+				}
 				leased[id] = under
-				return nil
-			})
-			return err
+			}
+			return rows.Err()
 		})
 	if err != nil {
 		return nil, fmt.Errorf("lease actions in flight: %w", err)
@@ -125,7 +123,8 @@ func (s *Store) LeaseFlights(ctx context.Context, ids []uuid.UUID, lease time.Du
 type NextLook struct {
 	ID    uuid.UUID
 	Delay time.Duration
-	// DeadSlot, unless zero, is a finalized slot past its last valid block. Whatever became of it, later balances show it.
+	// DeadSlot, unless zero, is a finalized slot by which the transaction has either landed or can no longer land.
+	// Balances read from that slot on include anything that it spent, so the flight stops holding balances for them.
 	DeadSlot uint64
 }
 
@@ -148,6 +147,7 @@ func (s *Store) ReleaseFlights(ctx context.Context, next []NextLook) error {
 	return nil
 }
 
+// lease runs one statement in a commit that does not wait for the disk.
 func (s *Store) lease(ctx context.Context, sql string, args []any, read func(pgx.Rows) error) error {
 	batch := &pgx.Batch{}
 	batch.Queue(`BEGIN`)

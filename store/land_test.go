@@ -188,3 +188,33 @@ func TestStore_Finalize_KeepsTheWarnings(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, signing.Warnings, records[id].Warnings)
 }
+
+func TestStore_Land_ChargesATokensMeterOnlyBeyondWhatWasBought(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	buy, sale := p.landing(p.send(1), 5, 1), p.landing(p.send(1), 6, 1)
+	buy.Reading.Bought = map[string]sandbox.Amount{"coin": 100}
+	meter := sandbox.TokenMeter("coin")
+	sale.Reading.Disposed, sale.Reading.Spent = map[string]sandbox.Amount{"coin": 130}, sandbox.Charges{meter: 130}
+	_, err := p.Land(t.Context(), []Landing{buy, sale})
+	require.NoError(t, err)
+	usage, err := p.Usage(t.Context(), p.SandboxID, []sandbox.Window{{Meter: meter, Seconds: 60}}, nil)
+	require.NoError(t, err)
+	require.EqualValues(t, 30, usage.Settled[meter])
+}
+
+func TestStore_Land_AnUndecodedReadingIsSettledAndLeftForBackfill(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	id := p.send(100)
+	landing := p.landing(id, 5, 60)
+	landing.Reading.Undecoded, landing.Reading.Violation = true, sandbox.Refuse(sandbox.CodeDestinationNotAllowed, "A stranger was paid.")
+	p.land(landing)
+	p.requireOutflow(60, 0)
+	_, err := p.Finalize(t.Context(), p.flight(id))
+	require.NoError(t, err)
+	incomplete, err := p.StoredLandings(t.Context(), LandingFilter{Incomplete: true}, uuid.Nil, 10)
+	require.NoError(t, err)
+	require.Len(t, incomplete, 1)
+	require.True(t, incomplete[0].HasViolation)
+}

@@ -54,20 +54,20 @@ func (s *Store) Recover(ctx context.Context, found []Recovered) (recovered int, 
 		for i, r := range found {
 			queueClaim(reads, r, &claimed[i])
 		}
-		books := queueSettlementReads(reads, column(found, func(r Recovered) Landing { return r.Landing }))
+		changes := queueSettlementReads(reads, column(found, func(r Recovered) Landing { return r.Landing }))
 
 		return func(writes *pgx.Batch) {
 			var rows []landingRow
 			for i, r := range found {
 				if r.ID = claimed[i]; r.ID != uuid.Nil {
-					books.bucketEnd = r.BlockTime.Truncate(time.Second).Add(time.Second)
-					books.settle(r.SandboxID, r.Reading, nil)
+					changes.bucketEnd = r.BlockTime.Truncate(time.Second).Add(time.Second)
+					changes.settle(r.SandboxID, r.Reading, nil)
 					rows = append(rows, landingRow{Landing: r.Landing})
 				}
 			}
 			recovered = len(rows)
 			queueRecords(writes, rows)
-			books.queue(writes)
+			changes.queue(writes)
 		}
 	})
 	if err != nil {

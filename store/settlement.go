@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"math/big"
 	"strings"
 	"time"
@@ -12,7 +13,8 @@ import (
 	"paddock/sandbox"
 )
 
-// settlement is what one landing added to the usage tables. It is stored in in_flight.
+// settlement is what one landing added to the usage tables. Its row in in_flight keeps it, so that the indexer
+// can take it back if the fork is dropped.
 type settlement struct {
 	BucketEnd time.Time                 `json:"bucketEnd"`
 	Charges   sandbox.Charges           `json:"charges,omitempty"`
@@ -30,7 +32,7 @@ type lockedFlight struct {
 	settlement *settlement
 }
 
-// queueFlightLocks takes the sandboxes' locks, under which alone usage changes, and reads the flights that still exist.
+// queueFlightLocks locks the sandboxes, as every change to usage must, and reads the flights that still exist.
 func queueFlightLocks(batch *pgx.Batch, keys []flightKey) map[uuid.UUID]*lockedFlight {
 	flights := make(map[uuid.UUID]*lockedFlight, len(keys))
 	batch.Queue(lockSandboxesSQL, column(keys, func(k flightKey) uuid.UUID { return k.sandboxID }))
@@ -61,10 +63,10 @@ func queueFlightLocks(batch *pgx.Batch, keys []flightKey) map[uuid.UUID]*lockedF
 	return flights
 }
 
-// books gathers one transaction's changes to usage_buckets and acquired_tokens.
-type books struct {
+// usageChanges gathers one transaction's changes to usage_buckets and acquired_tokens.
+type usageChanges struct {
 	bucketEnd time.Time
-	ledgers   ledgers
+	usages    usageBySandbox
 	spend     []spendEntry
 	tokens    []tokenEntry
 }
@@ -83,12 +85,13 @@ type tokenEntry struct {
 	buys      int64
 }
 
-func queueSettlementReads(batch *pgx.Batch, landings []Landing) *books {
-	b := &books{ledgers: ledgers{}}
+// queueSettlementReads adds the reads that settling the landings needs: the acquired amounts and the time.
+func queueSettlementReads(batch *pgx.Batch, landings []Landing) *usageChanges {
+	c := &usageChanges{usages: usageBySandbox{}}
 	var queries []UsageQuery
 	for _, landing := range landings {
-		if b.ledgers[landing.SandboxID] == nil {
-			b.ledgers[landing.SandboxID] = &ledger{acquired: map[string]sandbox.Amount{}}
+		if c.usages[landing.SandboxID] == nil {
+			c.usages[landing.SandboxID] = &sandboxUsage{acquired: map[string]sandbox.Amount{}}
 		}
 		if reading := landing.Reading; reading != nil {
 			mints := append([]string(nil), reading.Mints...)
@@ -98,19 +101,16 @@ func queueSettlementReads(batch *pgx.Batch, landings []Landing) *books {
 			queries = append(queries, UsageQuery{SandboxID: landing.SandboxID, Mints: mints})
 		}
 	}
-	b.ledgers.queueAcquired(batch, queries)
+	c.usages.queueAcquired(batch, queries)
 	batch.Queue(`SELECT date_trunc('second', clock_timestamp()) + interval '1 second'`).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&b.bucketEnd) })
-	return b
+		QueryRow(func(row pgx.Row) error { return row.Scan(&c.bucketEnd) })
+	return c
 }
 
-// settle turns a reservation into real spend, as of now: never earlier than it happened.
-func (b *books) settle(sandboxID uuid.UUID, reading *Reading, reserved sandbox.Charges) *settlement {
-	acquired := b.ledgers[sandboxID].acquired
-	settled := &settlement{BucketEnd: b.bucketEnd, Charges: reserved, Bought: reading.Bought, Disposed: map[string]sandbox.Amount{}}
-	if reading.Settle != nil {
-		settled.Charges = reading.Settle(acquired)
-	}
+// settle turns a reservation into real spend. The spend is dated now, so it leaves a window no sooner than it should.
+func (c *usageChanges) settle(sandboxID uuid.UUID, reading *Reading, reserved sandbox.Charges) *settlement {
+	acquired := c.usages[sandboxID].acquired
+	settled := &settlement{BucketEnd: c.bucketEnd, Charges: reading.charges(acquired, reserved), Bought: reading.Bought, Disposed: map[string]sandbox.Amount{}}
 	for mint, amount := range reading.Bought {
 		acquired[mint] = acquired[mint].Plus(amount)
 	}
@@ -118,23 +118,39 @@ func (b *books) settle(sandboxID uuid.UUID, reading *Reading, reserved sandbox.C
 		settled.Disposed[mint] = min(amount, acquired[mint].Minus(reading.Kept[mint]))
 		acquired[mint] -= settled.Disposed[mint]
 	}
-	b.enter(sandboxID, settled, 1)
+	c.enter(sandboxID, settled, 1)
 	return settled
 }
 
-// enter adds a settlement to the books, or with a sign of -1 takes it back.
-func (b *books) enter(sandboxID uuid.UUID, s *settlement, sign int64) {
+// charges gives what a landing takes from each meter. A token's meter counts only units that the sandbox did not buy.
+func (r *Reading) charges(acquired map[string]sandbox.Amount, reserved sandbox.Charges) sandbox.Charges {
+	switch {
+	case r.Spent != nil:
+		charges := maps.Clone(r.Spent)
+		for mint := range r.Disposed {
+			charges[sandbox.TokenMeter(mint)] = charges[sandbox.TokenMeter(mint)].Minus(acquired[mint])
+		}
+		maps.DeleteFunc(charges, func(_ sandbox.Meter, amount sandbox.Amount) bool { return amount == 0 })
+		return charges
+	case r.Settle != nil:
+		return r.Settle(acquired)
+	}
+	return reserved
+}
+
+// enter adds a settlement to the changes, or with a sign of -1 takes it back.
+func (c *usageChanges) enter(sandboxID uuid.UUID, s *settlement, sign int64) {
 	for meter, amount := range s.Charges {
 		if amount > 0 {
-			b.spend = append(b.spend, spendEntry{sandboxID, meter, s.BucketEnd, signedNumeric(amount, sign)})
+			c.spend = append(c.spend, spendEntry{sandboxID, meter, s.BucketEnd, signedNumeric(amount, sign)})
 		}
 	}
 	for mint, amount := range s.Bought {
-		b.tokens = append(b.tokens, tokenEntry{sandboxID, mint, signedNumeric(amount, sign), sign})
+		c.tokens = append(c.tokens, tokenEntry{sandboxID, mint, signedNumeric(amount, sign), sign})
 	}
 	for mint, amount := range s.Disposed {
 		if amount > 0 {
-			b.tokens = append(b.tokens, tokenEntry{sandboxID, mint, signedNumeric(amount, -sign), 0})
+			c.tokens = append(c.tokens, tokenEntry{sandboxID, mint, signedNumeric(amount, -sign), 0})
 		}
 	}
 }
@@ -144,27 +160,27 @@ func signedNumeric(amount sandbox.Amount, sign int64) pgtype.Numeric {
 	return pgtype.Numeric{Int: value.Mul(value, big.NewInt(sign)), Valid: true}
 }
 
-func (b *books) queue(batch *pgx.Batch) {
-	if len(b.spend) > 0 {
+func (c *usageChanges) queue(batch *pgx.Batch) {
+	if len(c.spend) > 0 {
 		batch.Queue(`
 			INSERT INTO usage_buckets AS old (sandbox_id, meter, ends_at, span_seconds, amount)
 			SELECT id, meter, ends_at, 1, sum(amount)
 			FROM unnest($1::uuid[], $2::text[], $3::timestamptz[], $4::numeric[]) e (id, meter, ends_at, amount) GROUP BY id, meter, ends_at
 			ON CONFLICT (sandbox_id, meter, ends_at, span_seconds) DO UPDATE SET amount = old.amount + excluded.amount`,
-			column(b.spend, func(e spendEntry) uuid.UUID { return e.sandboxID }),
-			column(b.spend, func(e spendEntry) string { return string(e.meter) }),
-			column(b.spend, func(e spendEntry) time.Time { return e.bucketEnd }),
-			column(b.spend, func(e spendEntry) pgtype.Numeric { return e.amount }))
+			column(c.spend, func(e spendEntry) uuid.UUID { return e.sandboxID }),
+			column(c.spend, func(e spendEntry) string { return string(e.meter) }),
+			column(c.spend, func(e spendEntry) time.Time { return e.bucketEnd }),
+			column(c.spend, func(e spendEntry) pgtype.Numeric { return e.amount }))
 	}
-	if len(b.tokens) > 0 {
+	if len(c.tokens) > 0 {
 		batch.Queue(`
 			INSERT INTO acquired_tokens AS old (sandbox_id, mint, amount, buys)
 			SELECT id, mint, sum(amount), sum(buys)
 			FROM unnest($1::uuid[], $2::text[], $3::numeric[], $4::bigint[]) e (id, mint, amount, buys) GROUP BY id, mint
 			ON CONFLICT (sandbox_id, mint) DO UPDATE SET amount = greatest(old.amount + excluded.amount, 0), buys = old.buys + excluded.buys`,
-			column(b.tokens, func(e tokenEntry) uuid.UUID { return e.sandboxID }),
-			column(b.tokens, func(e tokenEntry) string { return e.mint }),
-			column(b.tokens, func(e tokenEntry) pgtype.Numeric { return e.amount }),
-			column(b.tokens, func(e tokenEntry) int64 { return e.buys }))
+			column(c.tokens, func(e tokenEntry) uuid.UUID { return e.sandboxID }),
+			column(c.tokens, func(e tokenEntry) string { return e.mint }),
+			column(c.tokens, func(e tokenEntry) pgtype.Numeric { return e.amount }),
+			column(c.tokens, func(e tokenEntry) int64 { return e.buys }))
 	}
 }

@@ -25,7 +25,8 @@ type Locked struct {
 	Usage sandbox.Usage
 	// TimeLeft runs to the deadline, by the database's clock.
 	TimeLeft time.Duration
-	// TrialOutdated means that a spend has been finalized which the trial's balances may not show.
+	// TrialOutdated means that an action which landed after the trial's slot has been finalized. Its reservation is gone,
+	// and the trial's balances do not show it either.
 	TrialOutdated bool
 	// KeyReplaced means that the agent key which asked has been rotated.
 	KeyReplaced bool
@@ -54,10 +55,14 @@ type Signing struct {
 // decide returns are committed together. They may be sent only if Sign returns nil: after an error the commit may or
 // may not have happened, and only the rows can tell.
 func (s *Store) Sign(ctx context.Context, candidates []Candidate, decide func(index int, locked Locked) *Signing) error {
-	err := s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
+	programSet, err := s.saveProgramSet(ctx)
+	if err != nil {
+		return err
+	}
+	err = s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
 		reads.Queue(lockSandboxesSQL, column(candidates, func(c Candidate) uuid.UUID { return c.SandboxID }))
 		queued := queueCandidates(reads, candidates)
-		ledgers := queueLedgers(reads, column(candidates, func(c Candidate) UsageQuery { return c.UsageQuery }))
+		usages := queueUsageReads(reads, column(candidates, func(c Candidate) UsageQuery { return c.UsageQuery }))
 
 		return func(writes *pgx.Batch) {
 			var signed signedRows
@@ -66,16 +71,16 @@ func (s *Store) Sign(ctx context.Context, candidates []Candidate, decide func(in
 				if !isQueued {
 					continue
 				}
-				ledger := ledgers[candidate.SandboxID]
+				used := usages[candidate.SandboxID]
 				locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, KeyReplaced: row.keyReplaced,
-					TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: ledger.usage(candidate.UsageQuery)}
+					TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: used.forQuery(candidate.UsageQuery)}
 				if signing := decide(i, locked); signing != nil {
 					// One batch can hold the same action twice.
 					delete(queued, candidate.ID)
-					signed.add(candidate.ID, signing, ledger)
+					signed.add(candidate.ID, signing, used)
 				}
 			}
-			signed.queue(writes)
+			signed.queue(writes, programSet)
 		}
 	})
 	if err != nil {
@@ -124,12 +129,12 @@ type signedRows struct {
 	ends     []int
 }
 
-func (r *signedRows) add(id uuid.UUID, signing *Signing, ledger *ledger) {
+func (r *signedRows) add(id uuid.UUID, signing *Signing, used *sandboxUsage) {
 	r.ids, r.signings, r.starts = append(r.ids, id), append(r.signings, signing), append(r.starts, len(r.meters)+1)
 	reserve := func(meter string, amount sandbox.Amount) {
 		if amount > 0 {
 			r.meters, r.amounts = append(r.meters, meter), append(r.amounts, uint64(amount))
-			ledger.hold(meter, amount, unreleased)
+			used.hold(meter, amount, unreleased)
 		}
 	}
 	for meter, amount := range signing.Charges {
@@ -141,7 +146,7 @@ func (r *signedRows) add(id uuid.UUID, signing *Signing, ledger *ledger) {
 	r.ends = append(r.ends, len(r.meters))
 }
 
-func (r *signedRows) queue(batch *pgx.Batch) {
+func (r *signedRows) queue(batch *pgx.Batch, programSet int64) {
 	if len(r.ids) == 0 {
 		return
 	}
@@ -149,7 +154,7 @@ func (r *signedRows) queue(batch *pgx.Batch) {
 		WITH signed AS (
 			UPDATE actions a SET status = 'sent', next_attempt_at = NULL, queue = NULL,
 				signature = new.signature_text, guard_pipeline = new.pipeline, started_at = new.started_at, signed_at = statement_timestamp(),
-				rules_revision = new.revision, worst_case = new.worst_case, warnings = new.warnings
+				rules_revision = new.revision, worst_case = new.worst_case, warnings = new.warnings, program_set = nullif($18::bigint, 0)
 			FROM unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[],
 				$9::integer[], $10::boolean[], $11::integer[], $12::integer[], $16::json[], $17::json[])
 				new (id, signature_text, pipeline, started_at, signature, bytes, signing_slot, last_valid_height, revision, withdrawal, first, last,
@@ -174,5 +179,5 @@ func (r *signedRows) queue(batch *pgx.Batch) {
 		column(r.signings, func(s *Signing) bool { return s.Withdrawal }),
 		r.starts, r.ends, r.meters, r.amounts, resendInterval,
 		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Worst) }),
-		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Warnings) }))
+		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Warnings) }), programSet)
 }

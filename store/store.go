@@ -49,6 +49,8 @@ type Config struct {
 type Store struct {
 	pool    *pgxpool.Pool
 	metrics *metrics.Metrics
+	// programs is set in a worker's store, by SigningWith.
+	programs *programSet
 }
 
 // Open connects and brings the schema up to date. Several services may do so at once.

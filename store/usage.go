@@ -26,7 +26,8 @@ type UsageQuery struct {
 	Windows   []sandbox.Window
 	// Mints lists those whose acquired amount is needed.
 	Mints []string
-	// TrialSlot is the slot of the balances that the decision starts from: later landings are still in flight to it.
+	// TrialSlot is the slot of the balances that the decision starts from. They do not show later landings, so those
+	// count as in flight.
 	TrialSlot uint64
 }
 
@@ -34,11 +35,11 @@ type UsageQuery struct {
 func (s *Store) Usage(ctx context.Context, sandboxID uuid.UUID, windows []sandbox.Window, mints []string) (sandbox.Usage, error) {
 	query := UsageQuery{SandboxID: sandboxID, Windows: windows, Mints: mints, TrialSlot: unreleased - 1}
 	batch := &pgx.Batch{}
-	ledgers := queueLedgers(batch, []UsageQuery{query})
+	usages := queueUsageReads(batch, []UsageQuery{query})
 	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
 		return sandbox.Usage{}, fmt.Errorf("read usage: %w", err)
 	}
-	return ledgers[sandboxID].usage(query), nil
+	return usages[sandboxID].forQuery(query), nil
 }
 
 // AcquiredMints lists the mints of which a buy has landed.
@@ -68,8 +69,8 @@ func (s *Store) MeteredMints(ctx context.Context, sandboxID uuid.UUID) ([]string
 	return mints, nil
 }
 
-// ledger is one sandbox's usage for a batch of decisions, each of which sees those before it.
-type ledger struct {
+// sandboxUsage is one sandbox's usage as read under its lock. A batch adds each signing to it, so that the next one sees it.
+type sandboxUsage struct {
 	settled     map[sandbox.Window]sandbox.Amount
 	reserved    sandbox.Charges
 	debits      []debit
@@ -83,12 +84,12 @@ type debit struct {
 	releasedSlot uint64
 }
 
-func (l *ledger) usage(query UsageQuery) sandbox.Usage {
-	usage := sandbox.Usage{Settled: sandbox.Charges{}, Reserved: l.reserved, InFlight: sandbox.Debits{}, Acquired: l.acquired, HoldsBought: l.holdsBought}
+func (u *sandboxUsage) forQuery(query UsageQuery) sandbox.Usage {
+	usage := sandbox.Usage{Settled: sandbox.Charges{}, Reserved: u.reserved, InFlight: sandbox.Debits{}, Acquired: u.acquired, HoldsBought: u.holdsBought}
 	for _, window := range query.Windows {
-		usage.Settled[window.Meter] = l.settled[window]
+		usage.Settled[window.Meter] = u.settled[window]
 	}
-	for _, d := range l.debits {
+	for _, d := range u.debits {
 		if d.releasedSlot > query.TrialSlot {
 			usage.InFlight[d.mint] = usage.InFlight[d.mint].Plus(d.amount)
 		}
@@ -96,24 +97,25 @@ func (l *ledger) usage(query UsageQuery) sandbox.Usage {
 	return usage
 }
 
-// hold counts one entry of a reservation. Once settled it is in the buckets, and only matters to older balances.
-func (l *ledger) hold(meter string, amount sandbox.Amount, releasedSlot uint64) {
+// hold counts one entry of a reservation. A meter's entry counts until the landing is settled into the buckets.
+// A balance's entry counts for every trial that is older than the landing.
+func (u *sandboxUsage) hold(meter string, amount sandbox.Amount, releasedSlot uint64) {
 	if mint, isBalance := strings.CutPrefix(meter, balancePrefix); isBalance {
-		l.debits = append(l.debits, debit{mint, amount, releasedSlot})
+		u.debits = append(u.debits, debit{mint, amount, releasedSlot})
 	} else if releasedSlot == unreleased {
-		l.reserved[sandbox.Meter(meter)] = l.reserved[sandbox.Meter(meter)].Plus(amount)
+		u.reserved[sandbox.Meter(meter)] = u.reserved[sandbox.Meter(meter)].Plus(amount)
 	}
 }
 
-type ledgers map[uuid.UUID]*ledger
+type usageBySandbox map[uuid.UUID]*sandboxUsage
 
-// queueLedgers adds the reads that fill the ledgers. They agree with each other only under the sandboxes' locks.
-func queueLedgers(batch *pgx.Batch, queries []UsageQuery) ledgers {
-	all := ledgers{}
+// queueUsageReads adds the reads that fill in each sandbox's usage. They agree with each other only under the sandboxes' locks.
+func queueUsageReads(batch *pgx.Batch, queries []UsageQuery) usageBySandbox {
+	all := usageBySandbox{}
 	oldestTrial := map[uuid.UUID]uint64{}
 	for _, query := range queries {
 		if all[query.SandboxID] == nil {
-			all[query.SandboxID] = &ledger{settled: map[sandbox.Window]sandbox.Amount{}, reserved: sandbox.Charges{}, acquired: map[string]sandbox.Amount{}}
+			all[query.SandboxID] = &sandboxUsage{settled: map[sandbox.Window]sandbox.Amount{}, reserved: sandbox.Charges{}, acquired: map[string]sandbox.Amount{}}
 			oldestTrial[query.SandboxID] = unreleased - 1
 		}
 		oldestTrial[query.SandboxID] = min(oldestTrial[query.SandboxID], query.TrialSlot)
@@ -128,7 +130,7 @@ func queueLedgers(batch *pgx.Batch, queries []UsageQuery) ledgers {
 const holdsBoughtSQL = `
 	SELECT id FROM unnest($1::uuid[]) wanted (id) WHERE (SELECT true FROM acquired_tokens WHERE sandbox_id = wanted.id AND amount > 0 LIMIT 1)`
 
-func (all ledgers) queueHoldsBought(batch *pgx.Batch) {
+func (all usageBySandbox) queueHoldsBought(batch *pgx.Batch) {
 	batch.Queue(holdsBoughtSQL, slices.Collect(maps.Keys(all))).Query(func(rows pgx.Rows) error {
 		var id uuid.UUID
 		_, err := pgx.ForEachRow(rows, []any{&id}, func() error {
@@ -139,7 +141,7 @@ func (all ledgers) queueHoldsBought(batch *pgx.Batch) {
 	})
 }
 
-func (all ledgers) queueReservations(batch *pgx.Batch, oldestTrial map[uuid.UUID]uint64) {
+func (all usageBySandbox) queueReservations(batch *pgx.Batch, oldestTrial map[uuid.UUID]uint64) {
 	ids, slots := make([]uuid.UUID, 0, len(all)), make([]uint64, 0, len(all))
 	for id, slot := range oldestTrial {
 		ids, slots = append(ids, id), append(slots, slot)
@@ -168,7 +170,7 @@ func (all ledgers) queueReservations(batch *pgx.Batch, oldestTrial map[uuid.UUID
 	})
 }
 
-// Naming every span that the table allows gives one range of its key for each.
+// The query names every span that the table allows, so that Postgres reads one range of the primary key for each.
 const windowSumsSQL = `
 	SELECT id, meter, seconds, (
 		SELECT least(greatest(coalesce(sum(amount), 0), 0), 18446744073709551615) FROM usage_buckets b
@@ -176,7 +178,7 @@ const windowSumsSQL = `
 			AND b.ends_at > now() - wanted.seconds * interval '1 second')
 	FROM unnest($1::uuid[], $2::text[], $3::bigint[]) wanted (id, meter, seconds)`
 
-func (all ledgers) queueWindows(batch *pgx.Batch, queries []UsageQuery) {
+func (all usageBySandbox) queueWindows(batch *pgx.Batch, queries []UsageQuery) {
 	var (
 		ids     []uuid.UUID
 		meters  []string
@@ -207,7 +209,7 @@ func (all ledgers) queueWindows(batch *pgx.Batch, queries []UsageQuery) {
 	})
 }
 
-func (all ledgers) queueAcquired(batch *pgx.Batch, queries []UsageQuery) {
+func (all usageBySandbox) queueAcquired(batch *pgx.Batch, queries []UsageQuery) {
 	var (
 		ids   []uuid.UUID
 		mints []string

@@ -56,7 +56,7 @@ func (s *Store) DeleteWebhook(ctx context.Context, owner string, id uuid.UUID) e
 	return nil
 }
 
-// DeliveryClaim is one handing-out of a delivery. A later claim makes it void.
+// DeliveryClaim is one sender's right to attempt a delivery. It is void once the delivery is claimed again.
 type DeliveryClaim struct {
 	ID    uuid.UUID
 	Claim int

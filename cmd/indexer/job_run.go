@@ -48,6 +48,7 @@ func (j *jobRun) command(name, short string, validate func() error) *cobra.Comma
 			}
 			b := &j.backfill
 			b.Store, b.Node, b.Registry, b.Metrics, b.Progress = r.Store, node.Background(), r.Registry, r.Metrics, command.ErrOrStderr()
+			b.Cluster, b.Logger = r.Cluster, r.Logger
 			return func(ctx context.Context) error {
 				defer node.Close()
 				return j.run(ctx, command)

@@ -9,6 +9,13 @@ groups:
           summary: A landed transaction broke its sandbox's rules, and the sandbox is paused.
           runbook: docs/monitoring.md#paddocklandingviolation
 
+      - alert: PaddockLandingsPartlyJudged
+        expr: sum(increase(paddock_landings_partly_judged_total[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A landing could not be judged by the rules that signed it.
+          runbook: docs/monitoring.md#paddocklandingspartlyjudged
+
       - alert: PaddockServiceDown
         expr: absent(paddock_build_info{component="api"}) or absent(paddock_build_info{component="worker"})
         for: 1m

@@ -18,6 +18,20 @@ tests:
               runbook: docs/monitoring.md#paddocklandingviolation
       - { eval_time: 30m, alertname: PaddockLandingViolation }
 
+  - name: one landing partly judged
+    interval: 1m
+    input_series:
+      - { series: 'paddock_landings_partly_judged_total', values: 0x5 1x30 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockLandingsPartlyJudged }
+      - eval_time: 7m
+        alertname: PaddockLandingsPartlyJudged
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: A landing could not be judged by the rules that signed it.
+              runbook: docs/monitoring.md#paddocklandingspartlyjudged
+
   - name: the last worker stops
     interval: 1m
     input_series:

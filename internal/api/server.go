@@ -20,6 +20,8 @@ import (
 
 	"paddock/internal/batch"
 	"paddock/internal/holdings"
+	"paddock/internal/indexer"
+	"paddock/internal/panics"
 	"paddock/internal/reads"
 	"paddock/jobs"
 	"paddock/sandbox"
@@ -150,6 +152,7 @@ func (s *Server) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { close(s.stopping) })
 	group.Go(func() error { return s.intake.Run(ctx) })
+	group.Go(func() error { return indexer.New(s.deps, indexer.Config{}).StandIn(ctx) })
 	group.Go(func() error {
 		return s.feed.Listen(ctx, func(updates []jobs.Update) {
 			s.waiters.notice(updates)
@@ -173,7 +176,7 @@ func (s *Server) every(ctx context.Context, interval time.Duration, name string,
 		case <-ticker.C:
 		}
 		workCtx, cancel := context.WithTimeout(ctx, patience)
-		err := work(workCtx)
+		err := panics.Catch(func() error { return work(workCtx) })
 		cancel()
 		if err != nil && !failing && ctx.Err() == nil {
 			s.log.WarnContext(ctx, "background work failed", "work", name, "error", err)

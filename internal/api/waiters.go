@@ -18,7 +18,8 @@ const waiterPollInterval = 500 * time.Millisecond
 type waiters struct {
 	mu      sync.Mutex
 	waiting map[uuid.UUID]*waiter
-	// An action can be done before its request learns its id. These are the ones done since the last poll but one.
+	// An action can be done before its request learns its id. Wake-ups that nobody waited for are kept in done.
+	// Each poll moves them to doneEarlier, and forgets those that were there.
 	done, doneEarlier map[uuid.UUID]bool
 }
 

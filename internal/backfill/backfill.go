@@ -7,12 +7,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
 	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/indexer/landing"
 	"paddock/internal/metrics"
 	"paddock/store"
 )
@@ -39,8 +42,12 @@ type Backfill struct {
 	Store    *store.Store
 	Node     *rpc.Client
 	Registry *chain.Registry
-	Metrics  *metrics.Metrics
-	Scope    Scope
+	// Cluster is the chain's genesis hash, which signed rules name.
+	Cluster string
+	// Metrics and Logger may be nil.
+	Metrics *metrics.Metrics
+	Logger  *slog.Logger
+	Scope   Scope
 	// DryRun reads and counts, and writes nothing.
 	DryRun bool
 	// Restart ignores where an interrupted job stopped.
@@ -50,6 +57,9 @@ type Backfill struct {
 
 	// onAdded, if set, is told of each external record that is stored.
 	onAdded func(context.Context, store.External)
+
+	makeReader sync.Once
+	landings   *landing.Reader
 }
 
 func (b *Backfill) say(format string, args ...any) {

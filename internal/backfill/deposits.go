@@ -58,7 +58,7 @@ type Watcher struct {
 // NewWatcher makes a watcher that averages at most perSecond RPC calls. With zero it does nothing.
 func NewWatcher(deps jobs.Deps, perSecond float64) *Watcher {
 	w := &Watcher{
-		backfill: Backfill{Store: deps.Store, Node: deps.RPC.Background(), Registry: deps.Registry},
+		backfill: Backfill{Store: deps.Store, Node: deps.RPC.Background(), Registry: deps.Registry, Cluster: deps.Cluster, Logger: deps.Logger},
 		metrics:  deps.Metrics, feed: jobs.NewFeed(deps.Redis), logger: deps.Logger, budget: rate.NewLimiter(rate.Limit(perSecond), int(perSecond)+1),
 	}
 	w.backfill.onAdded = w.announce
@@ -75,10 +75,14 @@ func (w *Watcher) Run(ctx context.Context) error {
 
 func (w *Watcher) announce(ctx context.Context, record store.External) {
 	w.metrics.ExternalRecord()
+	if record.Violation != nil {
+		w.metrics.LandingViolation()
+		w.feed.Publish(ctx, jobs.Update{SandboxID: record.SandboxID})
+	}
 	w.feed.Publish(ctx, jobs.Update{SandboxID: record.SandboxID, ActionID: record.ID, Status: record.Record.Status, Done: true})
 }
 
-// spend books calls, which the next step waits for.
+// spend takes calls from the budget. The next step waits until it has refilled.
 func (w *Watcher) spend(calls int) {
 	for range calls {
 		w.budget.Reserve()

@@ -157,10 +157,19 @@ func (b *Backfill) importEntries(ctx context.Context, t *tally, box store.Sandbo
 	}
 	// Oldest first, so that ids order the records of one second.
 	slices.Reverse(transactions)
-	records := make([]store.External, len(transactions))
+	page := make([]unread, len(transactions))
 	for i, tx := range transactions {
-		records[i] = store.External{ID: uuid.Must(uuid.NewV7()), SandboxID: box.ID, Owner: box.Owner, Record: b.Registry.Record(tx.trace, wallet), Raw: tx.raw}
-		records[i].Record.CreatedAt = blockTimeOrNow(tx.trace.BlockTime)
+		page[i] = unread{&transactions[i], uuid.Must(uuid.NewV7()), wallet, actionOf(tx.trace, wallet) != uuid.Nil}
+	}
+	landings, err := b.read(ctx, t, page)
+	if err != nil {
+		return err
+	}
+	var records []store.External
+	for i, landing := range landings {
+		if landing.Reading != nil {
+			records = append(records, externalOf(box.Owner, &transactions[i], landing))
+		}
 	}
 	return b.add(ctx, t, records)
 }
@@ -175,6 +184,9 @@ func blockTimeOrNow(blockTime time.Time) time.Time {
 // add stores records, and finds any that Postgres refuses without losing the rest.
 func (b *Backfill) add(ctx context.Context, t *tally, records []store.External) error {
 	if b.DryRun {
+		for _, record := range records {
+			b.reportViolation(t, record.ID, record.SandboxID, record.Violation)
+		}
 		t.changed(len(records))
 		return nil
 	}
@@ -184,7 +196,11 @@ func (b *Backfill) add(ctx context.Context, t *tally, records []store.External) 
 		t.changed(len(added))
 		t.unchanged(len(records) - len(added))
 		for _, record := range records {
-			if b.onAdded != nil && slices.Contains(added, record.ID) {
+			if !slices.Contains(added, record.ID) {
+				continue
+			}
+			b.reportViolation(t, record.ID, record.SandboxID, record.Violation)
+			if b.onAdded != nil {
 				b.onAdded(ctx, record)
 			}
 		}

@@ -161,12 +161,11 @@ func (f *fileImport) flush(ctx context.Context) error {
 	if err := f.load(ctx, f.tally, transactions); err != nil {
 		return err
 	}
-	for i, record := range signed {
-		if external, keep := f.complete(record, &transactions[i]); keep {
-			records = append(records, external)
-		}
+	completed, err := f.complete(ctx, signed, transactions)
+	if err != nil {
+		return err
 	}
-	return f.add(ctx, f.tally, records)
+	return f.add(ctx, f.tally, append(records, completed...))
 }
 
 func (f *fileImport) unrecordedOf(ctx context.Context, page []fileRecord) ([]fileRecord, error) {
@@ -192,24 +191,40 @@ func (f *fileImport) unrecordedOf(ctx context.Context, page []fileRecord) ([]fil
 	return page, nil
 }
 
-// complete takes from the chain all but the record's id and time.
-func (f *fileImport) complete(record fileRecord, tx *transaction) (external store.External, keep bool) {
-	external = record.asSaved()
-	if tx.trace == nil {
-		return external, tx.missing && record.isFinal() && !record.CreatedAt.IsZero()
+// complete takes from the chain all but each record's id and time. One that the node lacks stays as the file has it.
+func (f *fileImport) complete(ctx context.Context, signed []fileRecord, transactions []transaction) ([]store.External, error) {
+	var (
+		records []store.External
+		page    []unread
+		saved   []fileRecord
+	)
+	for i, record := range signed {
+		tx := &transactions[i]
+		if tx.trace == nil {
+			if tx.missing && record.isFinal() && !record.CreatedAt.IsZero() {
+				records = append(records, record.asSaved())
+			}
+			continue
+		}
+		record.CreatedAt = cmp.Or(record.CreatedAt, blockTimeOrNow(tx.trace.BlockTime))
+		switch wallet, err := solana.PublicKeyFromBase58(record.box.Wallet); {
+		case err != nil || !concerns(tx.trace, wallet):
+			f.tally.failed(record.box.ID, record.Signature, errors.New("the transaction does not touch this sandbox's wallet"))
+		case !f.Scope.covers(record.CreatedAt):
+			f.tally.skipped(1)
+		default:
+			page, saved = append(page, unread{tx, record.id, wallet, actionOf(tx.trace, wallet) != uuid.Nil}), append(saved, record)
+		}
 	}
-	wallet, err := solana.PublicKeyFromBase58(record.box.Wallet)
-	if err != nil || !concerns(tx.trace, wallet) {
-		f.tally.failed(record.box.ID, record.Signature, errors.New("the transaction does not touch this sandbox's wallet"))
-		return external, false
+	landings, err := f.read(ctx, f.tally, page)
+	for i, landing := range landings {
+		if landing.Reading != nil {
+			external := externalOf(saved[i].box.Owner, page[i].transaction, landing)
+			external.Record.CreatedAt = saved[i].CreatedAt
+			records = append(records, external)
+		}
 	}
-	external.Record, external.Raw = f.Registry.Record(tx.trace, wallet), tx.raw
-	external.Record.CreatedAt = cmp.Or(record.CreatedAt, blockTimeOrNow(tx.trace.BlockTime))
-	if !f.Scope.covers(external.Record.CreatedAt) {
-		f.tally.skipped(1)
-		return external, false
-	}
-	return external, true
+	return records, err
 }
 
 func concerns(trace *chain.Trace, wallet solana.PublicKey) bool {

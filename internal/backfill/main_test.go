@@ -38,7 +38,7 @@ func newRig(t testing.TB, stack *teststack.Stack, rules string) *rig {
 	node, err := rpc.New(rpc.Config{URLs: []string{r.endpoint.URL()}})
 	require.NoError(t, err)
 	t.Cleanup(node.Close)
-	r.Backfill = &Backfill{Store: stack.Store, Node: node, Registry: stack.Registry, Scope: Scope{Sandbox: r.box.ID, Key: r.box.ID}}
+	r.Backfill = &Backfill{Store: stack.Store, Node: node, Registry: stack.Registry, Cluster: stack.Cluster, Scope: Scope{Sandbox: r.box.ID, Key: r.box.ID}}
 	return r
 }
 

@@ -12,12 +12,10 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
-	"paddock/guard"
-	"paddock/sandbox"
-	"paddock/store"
+	"paddock/internal/indexer/landing"
 )
 
-// transaction is one transaction of a sandbox. trace is nil if it could not be had, which the tally has been told.
+// transaction is one transaction of a sandbox. trace is nil if load could not get it, and load has then listed it in the tally.
 type transaction struct {
 	sandboxID uuid.UUID
 	signature string
@@ -63,47 +61,11 @@ func (b *Backfill) load(ctx context.Context, t *tally, transactions []transactio
 	}
 	for i := range transactions {
 		if tx := &transactions[i]; tx.raw != nil {
-			if err := tx.parse(); err != nil {
+			var err error
+			if tx.trace, err = landing.Parse(tx.raw, tx.signature); err != nil {
 				t.failed(tx.sandboxID, tx.signature, err)
 			}
 		}
 	}
 	return nil
-}
-
-func (tx *transaction) parse() error {
-	trace, err := chain.ParseTransaction(tx.raw)
-	if err != nil {
-		return err
-	}
-	if trace.Signature.String() != tx.signature {
-		return errors.New("the node gave another transaction")
-	}
-	tx.trace = trace
-	return nil
-}
-
-// landing describes a loaded transaction as a wallet's.
-func (b *Backfill) landing(id uuid.UUID, tx *transaction, wallet solana.PublicKey) store.Landing {
-	return store.Landing{
-		ID: id, SandboxID: tx.sandboxID, Slot: tx.trace.Slot, Error: b.Registry.ErrorText(tx.trace),
-		Reading: &store.Reading{Effects: b.Registry.Describe(tx.trace, wallet), Raw: tx.raw},
-	}
-}
-
-// accountant gives a guard that only measures spend. It has every program enabled, because the rules that an old
-// action was signed under may be gone.
-func (b *Backfill) accountant(walletAddress, ownerAddress string) (*guard.Guard, error) {
-	wallet, walletErr := solana.PublicKeyFromBase58(walletAddress)
-	owner, ownerErr := solana.PublicKeyFromBase58(ownerAddress)
-	if err := errors.Join(walletErr, ownerErr); err != nil {
-		return nil, fmt.Errorf("the sandbox's wallet or owner: %w", err)
-	}
-	rules := &sandbox.Rules{Version: sandbox.RulesVersion}
-	for _, program := range b.Registry.Programs() {
-		if policy := program.Policy(); policy != nil && len(policy.Instructions) > 0 {
-			rules.Programs = append(rules.Programs, sandbox.ProgramRule{ProgramID: program.ID.String(), Enabled: true})
-		}
-	}
-	return guard.New(rules, b.Registry, wallet, owner)
 }

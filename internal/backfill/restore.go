@@ -10,9 +10,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/google/uuid"
 
-	"paddock/chain"
 	"paddock/chain/rpc"
-	"paddock/internal/baseline"
 	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"
@@ -127,30 +125,22 @@ func (b *Backfill) recoverPage(ctx context.Context, t *tally, box store.Sandbox,
 	transactions = slices.DeleteFunc(transactions, func(tx transaction) bool { return actionOf(tx.trace, wallet) == uuid.Nil })
 	t.skipped(loaded - len(transactions))
 
-	ids := make([]uuid.UUID, len(transactions))
+	// A withdrawal looks like a transfer on chain, so it counts as spend unless the backup has its row.
+	actions := make([]unread, len(transactions))
 	for i, tx := range transactions {
-		ids[i] = actionOf(tx.trace, wallet)
+		actions[i] = unread{transaction: &transactions[i], id: actionOf(tx.trace, wallet), wallet: wallet, ours: true}
 	}
-	withdrawals, err := b.Store.Withdrawals(ctx, ids)
+	landings, err := b.read(ctx, t, actions)
 	if err != nil {
 		return err
 	}
-	accountant, err := b.accountant(box.Wallet, box.Owner)
-	if err != nil {
-		return err
-	}
-	found := make([]store.Recovered, len(transactions))
-	for i := range transactions {
-		tx := &transactions[i]
-		// A withdrawal looks like a transfer on chain. Unless the backup knows better, it counts as spend.
-		verdict := accountant.Judge(tx.trace, slices.Contains(withdrawals, ids[i]))
-		found[i] = store.Recovered{
-			Landing: b.landing(ids[i], tx, wallet), Owner: box.Owner, Signature: tx.signature,
-			Action: sandbox.ActionInvoke, BlockTime: blockTimeOrNow(tx.trace.BlockTime),
+	var found []store.Recovered
+	for i, tx := range transactions {
+		if landings[i].Reading != nil {
+			found = append(found, store.Recovered{
+				Landing: landings[i], Owner: box.Owner, Signature: tx.signature, Action: sandbox.ActionInvoke, BlockTime: blockTimeOrNow(tx.trace.BlockTime),
+			})
 		}
-		reading := found[i].Reading
-		reading.Bought, reading.Disposed, reading.Kept = verdict.Bought, verdict.Disposed, verdict.Kept
-		reading.Settle = func(acquired map[string]sandbox.Amount) sandbox.Charges { return accountant.Settle(verdict, acquired) }
 	}
 	recovered := len(found)
 	if !b.DryRun {
@@ -158,21 +148,10 @@ func (b *Backfill) recoverPage(ctx context.Context, t *tally, box store.Sandbox,
 			return err
 		}
 	}
+	for _, action := range found {
+		b.reportViolation(t, action.ID, box.ID, action.Reading.Violation)
+	}
 	t.changed(recovered)
 	t.unchanged(len(found) - recovered)
 	return nil
-}
-
-// actionOf gives the id in a transaction that Paddock sent for the wallet, or nil. Anyone can write such a memo, so the
-// wallet must have signed; and an agent can add memos too, so only the last, which is Paddock's own, counts.
-func actionOf(trace *chain.Trace, wallet solana.PublicKey) uuid.UUID {
-	if len(trace.Calls) == 0 || trace.Keys[0].Address != wallet {
-		return uuid.Nil
-	}
-	last := trace.Calls[len(trace.Calls)-1]
-	text, ours := strings.CutPrefix(string(last.Data), jobs.MemoPrefix)
-	if id, err := uuid.Parse(text); err == nil && ours && last.Program == baseline.Memo {
-		return id
-	}
-	return uuid.Nil
 }

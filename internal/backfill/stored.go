@@ -17,7 +17,7 @@ import (
 // pagesAtOnce lets one page's fetch, another's decoding and a third's commit overlap.
 const pagesAtOnce = 4
 
-// Fill completes the records that lack their fee, changes or events, from the chain.
+// Fill completes the records that lack their fee, changes or events, from the chain, and judges those that Paddock sent.
 func (b *Backfill) Fill(ctx context.Context) (*Summary, error) {
 	t := b.newTally("fill")
 	return t.finish(b.reread(ctx, t, true))
@@ -85,6 +85,9 @@ func (b *Backfill) rereadPages(ctx context.Context, t *tally, landings []store.S
 					return err
 				}
 			}
+			for _, change := range changes {
+				b.reportViolation(t, change.ID, change.SandboxID, change.Reading.Violation)
+			}
 			t.changed(len(changes))
 			close(committed)
 			return nil
@@ -101,44 +104,55 @@ func (b *Backfill) changesTo(ctx context.Context, t *tally, page []store.StoredL
 	if err := b.load(ctx, t, transactions); err != nil {
 		return nil, err
 	}
-	var changes []store.Landing
+	var (
+		loaded  []unread
+		records []store.StoredLanding
+	)
+	filling := t.Job == "fill"
 	for i, stored := range page {
-		if transactions[i].trace == nil {
-			continue
-		}
-		landing, changed, err := b.reading(stored, &transactions[i], t.Job == "fill")
-		switch {
-		case err != nil:
+		tx := &transactions[i]
+		if wallet, err := solana.PublicKeyFromBase58(stored.Wallet); err != nil {
 			t.failed(stored.SandboxID, stored.Signature, err)
-		case changed:
-			changes = append(changes, landing)
-		default:
+		} else if tx.trace != nil {
+			ours := stored.Action != sandbox.ActionExternal || actionOf(tx.trace, wallet) != uuid.Nil
+			loaded, records = append(loaded, unread{tx, stored.ID, wallet, filling && ours}), append(records, stored)
+		}
+	}
+	landings, err := b.read(ctx, t, loaded)
+	if err != nil {
+		return nil, err
+	}
+	var changes []store.Landing
+	for i, landing := range landings {
+		switch {
+		case landing.Reading == nil:
+		case filling || differs(landing, records[i]):
+			changes = append(changes, withoutWhatIsStored(landing, records[i]))
+		case !landing.Reading.Undecoded:
 			t.unchanged(1)
 		}
 	}
 	return changes, nil
 }
 
-func (b *Backfill) reading(stored store.StoredLanding, tx *transaction, incomplete bool) (landing store.Landing, changed bool, err error) {
-	wallet, err := solana.PublicKeyFromBase58(stored.Wallet)
-	if err != nil {
-		return landing, false, err
-	}
-	landing = b.landing(stored.ID, tx, wallet)
+// differs reports whether decoding a stored transaction again has given another record.
+func differs(landing store.Landing, stored store.StoredLanding) bool {
+	effects, _ := json.Marshal(&landing.Reading.Effects) // Effects that do not encode differ, and the store refuses them.
+	return !landing.Reading.Undecoded && (!bytes.Equal(effects, stored.Effects) || landing.Error != stored.Error)
+}
+
+// withoutWhatIsStored drops what the record has already, and the tokens of an external one, which never count as bought.
+func withoutWhatIsStored(landing store.Landing, stored store.StoredLanding) store.Landing {
+	reading := *landing.Reading
 	if stored.Raw != nil {
-		landing.Reading.Raw = nil
+		reading.Raw = nil
 	}
-	if !incomplete {
-		effects, err := json.Marshal(&landing.Reading.Effects)
-		return landing, !bytes.Equal(effects, stored.Effects) || landing.Error != stored.Error, err
+	if stored.HasViolation {
+		reading.Violation = nil
 	}
-	if stored.Action != sandbox.ActionExternal && len(landing.Reading.Effects.TokenDeltas) > 0 {
-		accountant, err := b.accountant(stored.Wallet, stored.Owner)
-		if err != nil {
-			return landing, false, err
-		}
-		verdict := accountant.Judge(tx.trace, stored.Action == sandbox.ActionWithdraw)
-		landing.Reading.Bought, landing.Reading.Disposed, landing.Reading.Kept = verdict.Bought, verdict.Disposed, verdict.Kept
+	if stored.Action == sandbox.ActionExternal {
+		reading.Bought, reading.Disposed = nil, nil
 	}
-	return landing, true, nil
+	landing.Reading = &reading
+	return landing
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"paddock/chain/rpc"
+	"paddock/sandbox"
 )
 
 const (
@@ -32,8 +33,11 @@ type Summary struct {
 	Failed      int       `json:"failed"`
 	MissingList []Problem `json:"missingList"`
 	FailedList  []Problem `json:"failedList"`
-	Notes       []string  `json:"notes"`
-	Seconds     float64   `json:"seconds"`
+	// Violations counts the landings that broke the rules, each of which pauses its sandbox.
+	Violations    int       `json:"violations"`
+	ViolationList []Problem `json:"violationList"`
+	Notes         []string  `json:"notes"`
+	Seconds       float64   `json:"seconds"`
 }
 
 // Problem is one transaction or record that a job could not complete.
@@ -70,6 +74,7 @@ func (s *Summary) Write(out io.Writer) {
 	}
 	list("The node no longer has these; try --archive-rpc-url:", s.Missing, s.MissingList)
 	list("These failed:", s.Failed, s.FailedList)
+	list("These broke the rules when they landed, which pauses their sandboxes:", s.Violations, s.ViolationList)
 }
 
 // tally is a summary in the making. It also reports progress, to the operator and to Prometheus.
@@ -89,7 +94,7 @@ type tally struct {
 func (b *Backfill) newTally(job string) *tally {
 	now := time.Now()
 	return &tally{backfill: b, started: now, reported: now,
-		Summary: Summary{Job: job, DryRun: b.DryRun, MissingList: []Problem{}, FailedList: []Problem{}, Notes: []string{}}}
+		Summary: Summary{Job: job, DryRun: b.DryRun, MissingList: []Problem{}, FailedList: []Problem{}, ViolationList: []Problem{}, Notes: []string{}}}
 }
 
 func (t *tally) changed(n int)   { t.count(&t.Changed, "changed", n) }
@@ -109,6 +114,13 @@ func (t *tally) failed(sandboxID uuid.UUID, signature string, cause error) {
 		defer t.mu.Unlock()
 		t.unanswered++
 	}
+}
+
+func (t *tally) violation(sandboxID, actionID uuid.UUID, violation *sandbox.Refusal) {
+	t.list(&t.ViolationList, Problem{SandboxID: sandboxID, Reason: fmt.Sprintf("Action %s: %s", actionID, violation.Message)})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.Violations++
 }
 
 func (t *tally) list(problems *[]Problem, problem Problem) {

@@ -4,8 +4,11 @@ package batch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
+
+	"paddock/internal/panics"
 )
 
 const (
@@ -17,7 +20,8 @@ const (
 // Group gathers calls while a batch is running and runs them together next. A lone call starts at once.
 // Set the fields before the first call. It holds no goroutine while idle.
 type Group[In, Out any] struct {
-	// Run gives one output for each input, in order.
+	// Run gives one output for each input, in order. If it panics, each input is run again alone, so that only the one
+	// at fault fails. It must therefore be safe to repeat.
 	Run func(context.Context, []In) ([]Out, error)
 	// Isolate, if set, says whether an error may be due to one input. Each is then run alone.
 	Isolate func(error) bool
@@ -31,7 +35,7 @@ type Group[In, Out any] struct {
 	mu      sync.Mutex
 	waiting []*call[In, Out]
 	running bool
-	// paidUntil is when the batches so far will have been paid for, at one for each Pace.
+	// paidUntil moves on by Pace for each batch. The group sleeps while it lies more than a burst ahead.
 	paidUntil time.Time
 }
 
@@ -101,19 +105,24 @@ func (g *Group[In, Out]) run(calls []*call[In, Out]) {
 		ins[i] = c.in
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(g.Timeout, defaultTimeout))
-	outs, err := g.Run(ctx, ins)
+	err := panics.Catch(func() error {
+		outs, err := g.Run(ctx, ins)
+		for i := 0; err == nil && i < len(calls); i++ {
+			calls[i].out = outs[i]
+		}
+		return err
+	})
 	cancel()
 
-	if err != nil && len(calls) > 1 && g.Isolate != nil && g.Isolate(err) {
+	_, panicked := errors.AsType[*panics.Error](err)
+	if len(calls) > 1 && (panicked || (err != nil && g.Isolate != nil && g.Isolate(err))) {
 		for i := range calls {
 			g.run(calls[i : i+1])
 		}
 		return
 	}
-	for i, c := range calls {
-		if c.err = err; err == nil {
-			c.out = outs[i]
-		}
+	for _, c := range calls {
+		c.err = err
 		close(c.done)
 	}
 }

@@ -81,3 +81,30 @@ func TestGroup_Do_SkipsACallerWhoLeft(t *testing.T) {
 		require.Equal(t, []int{1}, sizes)
 	})
 }
+
+func TestGroup_Do_APanicFailsItsOwnCallAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		open := make(chan struct{})
+		group := &Group[int, int]{Run: func(_ context.Context, ins []int) (outs []int, _ error) {
+			<-open
+			for _, in := range ins {
+				outs = append(outs, 12/in)
+			}
+			return outs, nil
+		}}
+		var callers sync.WaitGroup
+		for _, in := range []int{1, 2, 0, 3} {
+			callers.Go(func() {
+				if out, err := group.Do(t.Context(), in); in == 0 {
+					assert.ErrorContains(t, err, "divide by zero")
+				} else {
+					assert.NoError(t, err)
+					assert.Equal(t, 12/in, out)
+				}
+			})
+			synctest.Wait()
+		}
+		close(open)
+		callers.Wait()
+	})
+}

@@ -2,15 +2,11 @@ package indexer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
-	"github.com/gagliardetto/solana-go"
-
 	"paddock/chain/rpc"
-	"paddock/internal/metrics"
+	"paddock/internal/panics"
 	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"
@@ -22,78 +18,65 @@ const (
 	maxLookDelay = 30 * time.Second
 )
 
-// look is one flight, and what the chain has said of it in this pass.
-type look struct {
-	store.Flight
-	// SignedUnder is set while leased, to read the landing.
-	store.SignedUnder
-	leased bool
-	status *rpc.Status
-	raw    json.RawMessage
-	// absent means proven: not on the finalized chain, and for a flight that never landed, unable to be.
-	absent bool
-	// unreadable means that a node answered for the transaction, with null or with something that does not parse.
-	unreadable bool
-	// moved means that its state has changed.
-	moved bool
+// followChunk follows up to chunkSize flights. It finishes even if ctx ends, so that a stopping process leaves no lease.
+func (ix *Indexer) followChunk(ctx context.Context, flights []store.Flight, finalized rpc.Epoch) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), chunkTimeout)
+	defer cancel()
+	return panics.Catch(func() error { return ix.follow(ctx, flights, finalized) })
 }
 
 // follow moves each flight on as far as the chain allows.
 func (ix *Indexer) follow(ctx context.Context, flights []store.Flight, finalized rpc.Epoch) error {
-	looks := make([]*look, len(flights))
-	for i, flight := range flights {
-		looks[i] = &look{Flight: flight}
-	}
-	statuses, _, err := ix.RPC.Statuses(ctx, signaturesOf(looks), false)
+	looks, err := ix.locate(ctx, flights, finalized)
 	if err != nil {
-		ix.Metrics.StageError(metrics.StageLand)
 		return err
 	}
-	for i, status := range statuses {
-		looks[i].status = status
-	}
-	ix.search(ctx, where(looks, func(l *look) bool { return l.status == nil && l.overdue(finalized) }))
+	onChain, others := split(looks, func(l look) bool { return l.shown && !l.Settled })
+	onChain, err = ix.land(ctx, onChain)
 
-	return errors.Join(
-		ix.land(ctx, where(looks, func(l *look) bool { return ix.shows(l) && !l.Settled })),
-		ix.unland(ctx, where(looks, func(l *look) bool {
-			return !l.moved && l.LandedSlot > 0 && (l.absent || (l.Settled && ix.shows(l) && l.status.Slot != l.LandedSlot))
-		})),
-		ix.finalize(ctx, where(looks, func(l *look) bool {
-			final := l.status != nil && l.status.Commitment == rpc.Finalized && l.status.Slot == l.LandedSlot
-			return final && (l.Settled || (l.unreadable && l.LandedFor > ix.readPatience))
-		})),
-		ix.expire(ctx, where(looks, func(l *look) bool { return l.absent && l.LandedSlot == 0 })),
-		ix.release(ctx, looks, finalized),
+	due := map[step][]look{}
+	for _, l := range append(onChain, others...) {
+		next := l.nextStep(ix.readPatience)
+		due[next] = append(due[next], l)
+	}
+	return errors.Join(err,
+		ix.unland(ctx, due[stepUnland]),
+		ix.finalize(ctx, due[stepFinalize]),
+		ix.expire(ctx, due[stepExpire]),
+		ix.putOff(ctx, due[stepPutOff], finalized),
 	)
 }
 
-// shows reports whether the transaction has reached the commitment at which outcomes are shown.
-func (ix *Indexer) shows(l *look) bool {
-	return l.status != nil && (l.status.Commitment == rpc.Finalized || l.status.Commitment == ix.RPC.Commitment())
-}
+// step is what the indexer does with a flight after it has recorded any landing.
+type step int
 
-// overdue reports whether a finalized chain this long must hold the transaction, if it is ever to.
-// The block after the last valid height can still take it, hence the strict comparison.
-func (l *look) overdue(finalized rpc.Epoch) bool {
-	if l.LandedSlot > 0 {
-		return finalized.Slot >= l.LandedSlot
+const (
+	stepNone step = iota
+	stepUnland
+	stepFinalize
+	stepExpire
+	stepPutOff
+)
+
+func (l look) nextStep(readPatience time.Duration) step {
+	landedElsewhere := l.Settled && l.shown && l.status.Slot != l.LandedSlot
+	final := l.status != nil && l.status.Commitment == rpc.Finalized && l.status.Slot == l.LandedSlot
+	switch {
+	case l.LandedSlot > 0 && (l.absent || landedElsewhere):
+		return stepUnland
+	case l.absent:
+		return stepExpire
+	case final && (l.Settled || (l.answered && l.LandedFor > readPatience)):
+		return stepFinalize
+	case l.leased || (l.status == nil && l.Age > eagerAge):
+		return stepPutOff
 	}
-	return finalized.BlockHeight > l.LastValidHeight
+	return stepNone
 }
 
-func (ix *Indexer) finalize(ctx context.Context, looks []*look) error {
-	ended, err := ix.Store.Finalize(ctx, take(looks))
-	for _, flight := range ended {
-		if !flight.Settled {
-			ix.Logger.Warn("landing left for backfill: its transaction could not be read", "action", flight.ID)
-		}
-	}
-	return err
-}
-
-func (ix *Indexer) unland(ctx context.Context, looks []*look) error {
-	undone, err := ix.Store.Unland(ctx, take(looks))
+// unland sends back to sent the actions whose fork was dropped.
+func (ix *Indexer) unland(ctx context.Context, looks []look) error {
+	undone, err := ix.Store.Unland(ctx, flightsOf(looks))
 	for _, flight := range undone {
 		ix.Metrics.ForkRevert()
 		ix.Logger.Warn("landing taken back: its fork was dropped", "action", flight.ID, "slot", flight.LandedSlot)
@@ -102,8 +85,20 @@ func (ix *Indexer) unland(ctx context.Context, looks []*look) error {
 	return err
 }
 
-func (ix *Indexer) expire(ctx context.Context, looks []*look) error {
-	expired, err := ix.Store.Expire(ctx, take(looks))
+// finalize stops following landings that are final.
+func (ix *Indexer) finalize(ctx context.Context, looks []look) error {
+	ended, err := ix.Store.Finalize(ctx, flightsOf(looks))
+	for _, flight := range ended {
+		if !flight.Settled {
+			ix.Logger.Warn("landing left for backfill to judge: its transaction could not be read", "action", flight.ID)
+		}
+	}
+	return err
+}
+
+// expire ends the actions that are proven unable to land.
+func (ix *Indexer) expire(ctx context.Context, looks []look) error {
+	expired, err := ix.Store.Expire(ctx, flightsOf(looks))
 	for _, flight := range expired {
 		ix.Metrics.Action(string(sandbox.StatusExpired))
 		ix.Logger.Info("action expired", "action", flight.ID)
@@ -112,40 +107,14 @@ func (ix *Indexer) expire(ctx context.Context, looks []*look) error {
 	return err
 }
 
-// release ends the leases of flights that did not move, and puts off the next look at old ones.
-func (ix *Indexer) release(ctx context.Context, looks []*look, finalized rpc.Epoch) error {
-	var next []store.NextLook
-	for _, l := range looks {
-		unknown := l.status == nil
-		if l.moved || (!l.leased && (!unknown || l.Age <= eagerAge)) {
-			continue
+// putOff ends any lease on flights that could not be moved on, and sets their next look: later for older ones.
+func (ix *Indexer) putOff(ctx context.Context, looks []look, finalized rpc.Epoch) error {
+	next := make([]store.NextLook, len(looks))
+	for i, l := range looks {
+		next[i] = store.NextLook{ID: l.ID, Delay: min(max(l.Age-eagerAge, 0)/20, maxLookDelay)}
+		if l.status == nil && finalized.BlockHeight > l.LastValidHeight {
+			next[i].DeadSlot = finalized.Slot
 		}
-		look := store.NextLook{ID: l.ID, Delay: min(max(l.Age-eagerAge, 0)/20, maxLookDelay)}
-		if unknown && finalized.BlockHeight > l.LastValidHeight {
-			look.DeadSlot = finalized.Slot
-		}
-		next = append(next, look)
 	}
 	return ix.Store.ReleaseFlights(ctx, next)
-}
-
-// take marks looks as moved, and gives their flights.
-func take(looks []*look) []store.Flight {
-	flights := make([]store.Flight, len(looks))
-	for i, l := range looks {
-		flights[i], l.moved = l.Flight, true
-	}
-	return flights
-}
-
-func where(looks []*look, keep func(*look) bool) []*look {
-	return slices.DeleteFunc(slices.Clone(looks), func(l *look) bool { return !keep(l) })
-}
-
-func signaturesOf(looks []*look) []solana.Signature {
-	signatures := make([]solana.Signature, len(looks))
-	for i, l := range looks {
-		signatures[i] = l.Signature
-	}
-	return signatures
 }

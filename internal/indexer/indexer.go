@@ -1,5 +1,7 @@
 // Package indexer follows signed actions to their end: it reads landings, settles reservations, takes back what a
 // dropped fork undid, and expires what is proven unable to land. Any number of indexers may run at once.
+//
+// Read [Indexer.follow] first, which is one pass over some flights, and then [Indexer.land], which is the landing.
 package indexer
 
 import (
@@ -15,15 +17,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"paddock/chain/rpc"
+	"paddock/internal/indexer/landing"
 	"paddock/internal/periodic"
 	"paddock/jobs"
 )
 
 const (
-	// Slots wake the indexer; this interval alone is enough for it to work.
+	// Each new slot starts a pass. This interval keeps passes going when no slots are announced.
 	pollInterval = 500 * time.Millisecond
-	// lease is how long a dead indexer keeps others from the landings that it was reading.
-	lease = 5 * time.Second
+	// leaseTime is how long a dead indexer keeps others from the landings that it was reading.
+	leaseTime = 5 * time.Second
 	// A chunk is as many flights as one status query takes.
 	chunkSize    = 256
 	chunksAtOnce = 4
@@ -44,11 +47,12 @@ type Config struct {
 type Indexer struct {
 	jobs.Deps
 	readPatience time.Duration
-	guards       *jobs.Guards
+	reader       *landing.Reader
 	feed         *jobs.Feed
 
-	// newestSlot is the last that the node announced, and coveredSlot what that was when the last whole pass began.
+	// newestSlot is the last slot that the node announced. coveredSlot is the one at which the last complete pass began.
 	newestSlot, coveredSlot atomic.Uint64
+	lastHeartbeat           time.Time
 }
 
 // New makes an indexer.
@@ -56,7 +60,7 @@ func New(deps jobs.Deps, config Config) *Indexer {
 	if deps.Logger == nil {
 		deps.Logger = slog.New(slog.DiscardHandler)
 	}
-	return &Indexer{Deps: deps, readPatience: cmp.Or(config.ReadPatience, defaultReadPatience), guards: jobs.NewGuards(deps), feed: jobs.NewFeed(deps.Redis)}
+	return &Indexer{Deps: deps, readPatience: cmp.Or(config.ReadPatience, defaultReadPatience), reader: landing.NewReader(deps), feed: jobs.NewFeed(deps.Redis)}
 }
 
 // Run works until ctx ends.
@@ -98,6 +102,9 @@ func (ix *Indexer) pass(ctx context.Context) (more bool, err error) {
 		if err := ix.followDue(ctx); err != nil {
 			return false, err
 		}
+		if err := ix.heartbeat(ctx); err != nil {
+			return false, err
+		}
 	}
 	ix.coveredSlot.Store(slot)
 	ix.reportLag()
@@ -118,12 +125,7 @@ func (ix *Indexer) followDue(ctx context.Context) error {
 		flights, err := ix.Store.DueFlights(ctx, after, chunkSize, finalized.Slot)
 		if len(flights) > 0 {
 			after = flights[len(flights)-1].ID
-			chunks.Go(func() error {
-				// A stopping indexer finishes what it has begun.
-				ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), chunkTimeout)
-				defer cancel()
-				return ix.follow(ctx, flights, finalized)
-			})
+			chunks.Go(func() error { return ix.followChunk(ctx, flights, finalized) })
 		}
 		if len(flights) < chunkSize {
 			return errors.Join(err, chunks.Wait())

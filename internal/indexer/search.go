@@ -6,14 +6,15 @@ import (
 	"sync"
 	"time"
 
-	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/indexer/landing"
+	"paddock/internal/panics"
 )
 
 // One node that hangs must not use up the time that the chunk needs to record what the others said.
 const searchTimeout = 8 * time.Second
 
-// finding is one node's word on one transaction. The zero value says nothing.
+// finding is what one node says of one transaction. The zero value means that the node could not tell.
 type finding struct {
 	status *rpc.Status
 	raw    json.RawMessage
@@ -22,9 +23,9 @@ type finding struct {
 
 // search asks every node's history about overdue flights that have no recent status.
 // A flight is absent when one node proves it and none has seen it.
-func (ix *Indexer) search(ctx context.Context, looks []*look) {
+func (ix *Indexer) search(ctx context.Context, looks []look) []look {
 	if len(looks) == 0 {
-		return
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
@@ -34,13 +35,14 @@ func (ix *Indexer) search(ctx context.Context, looks []*look) {
 	for i, node := range nodes {
 		findings[i] = make([]finding, len(looks))
 		asking.Go(func() {
-			if err := searchNode(ctx, node, looks, findings[i]); err != nil {
+			if err := panics.Catch(func() error { return searchNode(ctx, node, looks, findings[i]) }); err != nil {
 				ix.Logger.Warn("searching a node's history failed", "endpoint", i, "error", err)
 			}
 		})
 	}
 	asking.Wait()
 
+	searched := make([]look, len(looks))
 	for i, l := range looks {
 		var seen, absent bool
 		for _, byNode := range findings {
@@ -51,11 +53,13 @@ func (ix *Indexer) search(ctx context.Context, looks []*look) {
 			}
 		}
 		l.absent = absent && !seen
+		searched[i] = l
 	}
+	return searched
 }
 
-// searchNode fills in one node's findings. The order of its questions is what makes a null a proof.
-func searchNode(ctx context.Context, node *rpc.Client, looks []*look, findings []finding) error {
+// searchNode fills in one node's findings. A null proves absence only because the questions are asked in this order.
+func searchNode(ctx context.Context, node *rpc.Client, looks []look, findings []finding) error {
 	// First, how far this node's finalized chain goes.
 	finalized, err := node.Epoch(ctx, rpc.Finalized)
 	if err != nil {
@@ -68,7 +72,7 @@ func searchNode(ctx context.Context, node *rpc.Client, looks []*look, findings [
 	}
 	// A failure of the node's storage also reads as a null status, so ask for the transaction itself.
 	var (
-		unknown   []*look
+		unknown   []look
 		positions []int
 	)
 	for i, status := range statuses {
@@ -84,7 +88,7 @@ func searchNode(ctx context.Context, node *rpc.Client, looks []*look, findings [
 	oldestSlot, err := node.FirstAvailableBlock(ctx)
 	for i, l := range unknown {
 		if raws[i] != nil {
-			findings[positions[i]] = finding{status: statusOf(raws[i], finalized, node.Commitment()), raw: raws[i]}
+			findings[positions[i]] = finding{status: statusOf(l, raws[i], finalized, node.Commitment()), raw: raws[i]}
 			continue
 		}
 		findings[positions[i]].absent = err == nil && errs[i] == nil &&
@@ -94,8 +98,8 @@ func searchNode(ctx context.Context, node *rpc.Client, looks []*look, findings [
 }
 
 // statusOf works out the status that the node failed to give, or nil if the transaction cannot be read.
-func statusOf(raw json.RawMessage, finalized rpc.Epoch, commitment string) *rpc.Status {
-	trace, err := chain.ParseTransaction(raw)
+func statusOf(l look, raw json.RawMessage, finalized rpc.Epoch, commitment string) *rpc.Status {
+	trace, err := landing.Parse(raw, l.Signature.String())
 	if err != nil {
 		return nil
 	}

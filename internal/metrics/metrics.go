@@ -25,6 +25,7 @@ type Metrics struct {
 
 	actions, refusals            *closedCounter
 	feesPaid, violations         prometheus.Counter
+	partlyJudged                 prometheus.Counter
 	decodeFailures, commits      prometheus.Counter
 	rebroadcasts, requeued       prometheus.Counter
 	forks, deposits              prometheus.Counter
@@ -73,6 +74,7 @@ func (m *Metrics) defineIndexer() {
 	m.indexerLag = m.gauge("indexer_lag_slots", "Slots between the chain's tip and the indexer's last full pass.")
 	m.indexerTick = m.gauge("indexer_last_pass_timestamp_seconds", "When the indexer last reported its lag.")
 	m.violations = m.counter("landing_violations_total", "Landings that broke their sandbox's rules; each pauses the sandbox.")
+	m.partlyJudged = m.counter("landings_partly_judged_total", "Landings held only to their worst case, because the rules or policies that signed them could not be had.")
 	m.decodeFailures = m.counter("decode_failures_total", "Landed transactions that could not be decoded.")
 	m.feesPaid = m.counter("fees_paid_lamports_total", "Network fees that sandboxes paid.")
 	m.forks = m.counter("fork_reverts_total", "Landings that went back to sent because their fork was dropped.")
@@ -162,6 +164,13 @@ func (m *Metrics) FeesPaid(lamports uint64) {
 func (m *Metrics) LandingViolation() {
 	if m != nil {
 		m.violations.Inc()
+	}
+}
+
+// LandingPartlyJudged counts a landing that was held only to its worst case.
+func (m *Metrics) LandingPartlyJudged() {
+	if m != nil {
+		m.partlyJudged.Inc()
 	}
 }
 

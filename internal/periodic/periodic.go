@@ -5,6 +5,8 @@ import (
 	"context"
 	"log/slog"
 	"time"
+
+	"paddock/internal/panics"
 )
 
 const (
@@ -13,7 +15,7 @@ const (
 	logInterval = 10 * time.Second
 )
 
-// Task is work that repeats until its context ends. A failed run is logged and does not stop it.
+// Task is work that repeats until its context ends. A run that fails or panics is logged and does not stop it.
 type Task struct {
 	Name     string
 	Interval time.Duration
@@ -31,7 +33,7 @@ func (t Task) Run(ctx context.Context) {
 	var logged time.Time
 	for ctx.Err() == nil {
 		runCtx, cancel := context.WithTimeout(ctx, runTimeout)
-		more, err := t.Do(runCtx)
+		more, err := panics.Value(func() (bool, error) { return t.Do(runCtx) })
 		cancel()
 		if err != nil && ctx.Err() == nil && time.Since(logged) > logInterval {
 			logged = time.Now()

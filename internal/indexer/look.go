@@ -1,0 +1,90 @@
+package indexer
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/gagliardetto/solana-go"
+
+	"paddock/chain/rpc"
+	"paddock/internal/metrics"
+	"paddock/store"
+)
+
+// look is one flight, and what this pass has learned of it. Each stage takes looks and returns them with more filled in.
+type look struct {
+	store.Flight
+
+	// status is nil while no node has seen the transaction.
+	status *rpc.Status
+	// shown means that the status has reached the commitment at which outcomes are recorded.
+	shown bool
+	// absent means that a node has proven the transaction is not on the finalized chain, and can no longer get there.
+	absent bool
+
+	// leased means that this indexer holds the lease to read the landing. under is set with it.
+	leased bool
+	under  store.SignedUnder
+
+	raw json.RawMessage
+	// answered means that a node answered for the transaction, if only with null or with something that does not parse.
+	answered bool
+}
+
+// locate asks where each flight stands: first by its recent status and then, if it is overdue, in every node's history.
+func (ix *Indexer) locate(ctx context.Context, flights []store.Flight, finalized rpc.Epoch) ([]look, error) {
+	looks := make([]look, len(flights))
+	for i, flight := range flights {
+		looks[i].Flight = flight
+	}
+	statuses, _, err := ix.RPC.Statuses(ctx, signaturesOf(looks), false)
+	if err != nil {
+		ix.Metrics.StageError(metrics.StageLand)
+		return nil, err
+	}
+	for i, status := range statuses {
+		looks[i].status = status
+	}
+	overdue, looks := split(looks, func(l look) bool { return l.status == nil && l.overdue(finalized) })
+	looks = append(looks, ix.search(ctx, overdue)...)
+	for i, l := range looks {
+		looks[i].shown = l.status != nil && (l.status.Commitment == rpc.Finalized || l.status.Commitment == ix.RPC.Commitment())
+	}
+	return looks, nil
+}
+
+// overdue reports whether the finalized chain has passed the last block that could hold the transaction.
+// The block after the last valid height can still take it, hence the strict comparison.
+func (l look) overdue(finalized rpc.Epoch) bool {
+	if l.LandedSlot > 0 {
+		return finalized.Slot >= l.LandedSlot
+	}
+	return finalized.BlockHeight > l.LastValidHeight
+}
+
+func split(looks []look, matches func(look) bool) (matching, others []look) {
+	for _, l := range looks {
+		if matches(l) {
+			matching = append(matching, l)
+		} else {
+			others = append(others, l)
+		}
+	}
+	return matching, others
+}
+
+func flightsOf(looks []look) []store.Flight {
+	flights := make([]store.Flight, len(looks))
+	for i, l := range looks {
+		flights[i] = l.Flight
+	}
+	return flights
+}
+
+func signaturesOf(looks []look) []solana.Signature {
+	signatures := make([]solana.Signature, len(looks))
+	for i, l := range looks {
+		signatures[i] = l.Signature
+	}
+	return signatures
+}
