@@ -7,7 +7,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/chain/internal/builtin/decodeonly"
+	"paddock/chain/internal/decodeonly"
 	"paddock/chain/internal/idl"
 	"paddock/internal/baseline"
 	"paddock/sandbox"

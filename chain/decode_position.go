@@ -10,8 +10,8 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
+	"paddock/chain/internal/build"
 	"paddock/chain/internal/idl"
-	"paddock/chain/internal/obligation"
 	"paddock/sandbox"
 )
 
@@ -54,21 +54,12 @@ func (p *Program) positionFilters(accountType, ownerField string, wallet solana.
 	return layout, []Filter{{Bytes: layout.Discriminator}, {Offset: uint64(offset), Bytes: wallet[:]}}, ok
 }
 
-// decodePosition gives an account's IDL fields. Those of an obligation say little without its reserves.
+// decodePosition gives what the program's venue makes of an account, or else its IDL fields.
 func (p *Program) decodePosition(ctx context.Context, reader AccountReader, minSlot uint64, layout *idl.Layout, data []byte) (map[string]any, error) {
-	loan, isObligation := obligation.Read(p.ID, p.idl, data)
-	if !isObligation {
-		return layout.Decode(data).Fields, nil
-	}
-	accounts, _, err := reader.Accounts(ctx, minSlot, loan.Reserves()...)
-	if err != nil {
-		return nil, err
-	}
-	reserves := map[solana.PublicKey][]byte{}
-	for _, account := range accounts {
-		if account != nil && account.Owner == p.ID {
-			reserves[account.Address] = account.Data
+	if describe := build.CodeOf(p.ID).DescribePosition; describe != nil {
+		if described, err := describe(ctx, innerReader{reader}, minSlot, p.idl, data); described != nil || err != nil {
+			return described, err
 		}
 	}
-	return loan.Describe(reserves), nil
+	return layout.Decode(data).Fields, nil
 }

@@ -9,12 +9,13 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
+	"paddock/chain/internal/build"
 	"paddock/sandbox"
 )
 
 const (
 	maxSizeV0       = 1232
-	maxMessageKeys  = 64
+	maxMessageKeys  = build.MaxMessageKeys
 	maxMessageCalls = 64
 	// v1 has no default for this limit, so it gets the one that v0 implies.
 	loadedDataLimitV1 = 64 << 20
@@ -91,7 +92,7 @@ func compileAs(version solana.MessageVersion, instructions []solana.Instruction,
 		return nil, fmt.Errorf("compile transaction: %w", err)
 	}
 	if size := len(encoded) + signatures; size > limit {
-		return nil, invalid("The transaction is %d bytes; its format holds %d.", size, limit).WithHint("%s", hint)
+		return nil, build.Invalid("The transaction is %d bytes; its format holds %d.", size, limit).WithHint("%s", hint)
 	}
 	return &Unsigned{Message: encoded, Writable: message.AccountKeys[:writable:writable]}, nil
 }
@@ -133,7 +134,7 @@ func layOutKeys(message *solana.Message, payer solana.PublicKey, all []solana.In
 	for _, instruction := range all {
 		for _, account := range instruction.Accounts() {
 			if account.IsSigner && account.PublicKey != payer {
-				return 0, foreignSigner("The transaction", account.PublicKey)
+				return 0, build.ForeignSigner("The transaction", account.PublicKey)
 			}
 			if account.IsWritable {
 				add(account.PublicKey)
@@ -148,7 +149,7 @@ func layOutKeys(message *solana.Message, payer solana.PublicKey, all []solana.In
 		}
 	}
 	if len(keys) > maxMessageKeys || len(all) > maxMessageCalls {
-		return 0, invalid("A transaction holds at most %d accounts and %d instructions, set-up included.", maxMessageKeys, maxMessageCalls).
+		return 0, build.Invalid("A transaction holds at most %d accounts and %d instructions, set-up included.", maxMessageKeys, maxMessageCalls).
 			WithHint("Split the work over several actions.")
 	}
 	message.AccountKeys = keys
@@ -166,7 +167,7 @@ func layOutCalls(message *solana.Message, all []solana.Instruction) error {
 		}
 		accounts := instruction.Accounts()
 		if len(accounts) > math.MaxUint8 || len(data) > solana.MaxTransactionSizeV1 {
-			return invalid("An instruction with %d accounts and %d bytes of data fits in no transaction.", len(accounts), len(data)).
+			return build.Invalid("An instruction with %d accounts and %d bytes of data fits in no transaction.", len(accounts), len(data)).
 				WithHint("Pass fewer accounts or shorter arguments.")
 		}
 		compiled := solana.CompiledInstruction{ProgramIDIndex: index(instruction.ProgramID()), Accounts: make([]uint16, len(accounts)), Data: data}
@@ -176,13 +177,4 @@ func layOutCalls(message *solana.Message, all []solana.Instruction) error {
 		message.Instructions[i] = compiled
 	}
 	return nil
-}
-
-func invalid(format string, args ...any) *sandbox.Refusal {
-	return sandbox.Refuse(sandbox.CodeIntentInvalid, format, args...)
-}
-
-func foreignSigner(what string, signer solana.PublicKey) *sandbox.Refusal {
-	return sandbox.Refuse(sandbox.CodeForeignSigner, "%s needs a signature from %s, but the sandbox's wallet is the only signer.", what, signer).
-		WithHint("Leave signer accounts out: the wallet is filled in.")
 }

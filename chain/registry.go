@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,16 +11,15 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
+	"paddock/chain/internal/build"
 	"paddock/chain/internal/fill"
 	"paddock/chain/internal/idl"
+	_ "paddock/chain/internal/venues" // Each built-in protocol registers itself.
 	"paddock/internal/baseline"
 	"paddock/internal/names"
 	"paddock/internal/policy"
 	"paddock/internal/textfile"
 )
-
-//go:embed internal/builtin/pump internal/builtin/pumpfees internal/builtin/pumpswap internal/builtin/kamino
-var builtinFolders embed.FS
 
 // Registry holds the programs that Paddock knows. Once loaded, it is safe for concurrent reads.
 type Registry struct {
@@ -52,7 +50,10 @@ func (p *Program) Policy() *policy.Policy { return p.policy }
 // LoadRegistry loads the baseline, the built-in programs and, unless programsDir is empty, each folder in it.
 // A program's folder holds idl.json, policy.json and, optionally, fills.json.
 func LoadRegistry(programsDir string) (*Registry, error) {
-	folders := []programsFolder{{builtinFolders, "internal/builtin", "built-in programs"}}
+	var folders []programsFolder
+	for _, venue := range build.Venues() {
+		folders = append(folders, programsFolder{venue.Files, "programs", "built-in programs"})
+	}
 	if programsDir != "" {
 		folders = append(folders, programsFolder{os.DirFS(programsDir), ".", programsDir})
 	}

@@ -67,7 +67,7 @@ func TestInspect_Corpus_WithItsIDLs(t *testing.T) {
 
 // orcaWithTraded adds to the built-in IDL the one newer event that the corpus has. The corpus has no IDL of Orca's.
 func orcaWithTraded(t *testing.T) (path string) {
-	text, err := os.ReadFile(filepath.Join(testenv.Root(t), "chain/internal/builtin/decodeonly", orcaID+".json"))
+	text, err := os.ReadFile(filepath.Join(testenv.Root(t), "chain/internal/decodeonly", orcaID+".json"))
 	require.NoError(t, err)
 	var idl map[string]any
 	require.NoError(t, json.Unmarshal(text, &idl))

@@ -162,7 +162,7 @@ func TestLayout_Bytes_PastVariableFields(t *testing.T) {
 
 func TestParse_BothFormats(t *testing.T) {
 	t.Parallel()
-	buy, ok := load(t, "../builtin/pump/idl.json").Instruction("BUY")
+	buy, ok := load(t, "../venues/pump/programs/pump/idl.json").Instruction("BUY")
 	require.True(t, ok)
 	require.Equal(t, "66063d1201daebea", hex.EncodeToString(buy.Discriminator))
 	at, _ := buy.AccountIndex("creator_vault")
@@ -171,7 +171,7 @@ func TestParse_BothFormats(t *testing.T) {
 		{Kind: idl.SeedAccount, Path: "bonding_curve.creator", Account: "BondingCurve"},
 	}}}, buy.Accounts[at])
 
-	deposit, ok := load(t, "../builtin/kamino/idl.json").Instruction("deposit_reserve_liquidity_and_obligation_collateral_v2")
+	deposit, ok := load(t, "../venues/kamino/programs/kamino/idl.json").Instruction("deposit_reserve_liquidity_and_obligation_collateral_v2")
 	require.True(t, ok)
 	require.Equal(t, "d8e0bf1bcc9766af", hex.EncodeToString(deposit.Discriminator))
 	require.Len(t, deposit.Accounts, 17)

@@ -100,7 +100,7 @@ func encodeDecoded(t *testing.T, layout *idl.Layout, decoded idl.Decoded) []byte
 
 func TestLayout_RoundTrip_BuiltIns(t *testing.T) {
 	t.Parallel()
-	checkRoundTrips(t, "../builtin/*/idl.json", "../builtin/decodeonly/*.json")
+	checkRoundTrips(t, "../venues/*/programs/*/idl.json", "../decodeonly/*.json")
 }
 
 func TestLayout_RoundTrip_Corpus(t *testing.T) {
@@ -112,7 +112,7 @@ func TestLayout_Decode_MainnetAccounts(t *testing.T) {
 	t.Parallel()
 	const (
 		usdc          = "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v"
-		kamino, pump  = "kamino/idl.json", "pump/idl.json"
+		kamino, pump  = "venues/kamino/programs/kamino/idl.json", "venues/pump/programs/pump/idl.json"
 		meteora, orca = "decodeonly/LBUZKhRxPF3XUpBCjp4YzTKgLccjZhTSDM9YuVaPwxo.json", "decodeonly/whirLbMiicVdio4qvUfM5KAg6Ct8VwpYzGff3uctyCc.json"
 	)
 	for _, c := range []struct{ dump, program, name, path, value, firstMissing string }{
@@ -132,7 +132,7 @@ func TestLayout_Decode_MainnetAccounts(t *testing.T) {
 		data, err := base64.StdEncoding.DecodeString(dump.Account.Data[0])
 		require.NoError(t, err)
 
-		layout, ok := load(t, "../builtin/"+c.program).MatchAccount(data)
+		layout, ok := load(t, "../"+c.program).MatchAccount(data)
 		require.True(t, ok, c.dump)
 		require.Equal(t, c.name, layout.Name)
 		raw, kind, ok := layout.Bytes(data, c.path)

@@ -2,7 +2,7 @@
 // It needs npm and cargo.
 package main
 
-//go:generate go run . ../builtin ../../../NOTICE
+//go:generate go run . .. ../../../NOTICE
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ import (
 	"paddock/chain/internal/idl"
 )
 
-const noticeHead = `Paddock's built-in IDLs (under chain/internal/builtin) are generated from packages that the
+const noticeHead = `Paddock's built-in IDLs (under chain/internal) are generated from packages that the
 programs' makers publish. They are changed: only names, types, flags, addresses, seeds, error codes and
 discriminators are kept. Each stays under the licence that its package states.
 `
@@ -43,7 +43,7 @@ func main() {
 
 func run(ctx context.Context, args []string) error {
 	if len(args) != 2 {
-		return errors.New("usage: idlgen BUILTIN_DIR NOTICE_FILE")
+		return errors.New("usage: idlgen CHAIN_INTERNAL_DIR NOTICE_FILE")
 	}
 	scratch, err := os.MkdirTemp("", "idlgen")
 	if err != nil {
@@ -65,7 +65,7 @@ func run(ctx context.Context, args []string) error {
 	return os.WriteFile(args[1], []byte(notice), 0o600)
 }
 
-func generate(s source, from unpacked, builtins string) error {
+func generate(s source, from unpacked, root string) error {
 	original, err := os.ReadFile(filepath.Join(from.dir, s.path))
 	if err != nil {
 		return err
@@ -77,9 +77,9 @@ func generate(s source, from unpacked, builtins string) error {
 	if _, err := idl.Parse(reduced); err != nil {
 		return err
 	}
-	file := filepath.Join(builtins, s.folder, "idl.json")
+	file := filepath.Join(root, "venues", s.venue, "programs", s.folder, "idl.json")
 	if s.folder == "" {
-		file = filepath.Join(builtins, "decodeonly", s.address+".json")
+		file = filepath.Join(root, "decodeonly", s.address+".json")
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o750); err != nil {
 		return err

@@ -2,9 +2,9 @@ package main
 
 // source is an IDL in a package that the program's makers publish.
 type source struct {
-	// folder is the program's folder among the built-ins. Without one, the program is only decoded.
-	folder, title, address string
-	pkg                    pkg
+	// venue and folder place the program among the built-ins. Without them, the program is only decoded.
+	venue, folder, title, address string
+	pkg                           pkg
 	// path is a JSON file or, with variable, a script that declares the IDL as an object literal.
 	path, variable string
 }
@@ -21,10 +21,10 @@ var (
 )
 
 var sources = []source{
-	{folder: "pump", title: "Pump.fun", address: "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P", pkg: pumpClient, path: "idls/pump.json"},
-	{folder: "pumpfees", title: "Pump.fun fees", address: "pfeeUxB6jkeY1Hxd7CsFCAjcbHA9rWtchMGdZ6VojVZ", pkg: pumpClient, path: "idls/pump_fees.json"},
-	{folder: "pumpswap", title: "PumpSwap", address: "pAMMBay6oceH9fJKBRHGP5D4bD4sWpmSwMn52FMfXEA", pkg: pumpClient, path: "idls/pump_amm.json"},
-	{folder: "kamino", title: "Kamino Lending", address: "KLend2g3cP87fffoy8q1mQqGKjrxjC8boSyAYavgmjD", pkg: klendSDK, path: "src/idl/klend.json"},
+	{venue: "pump", folder: "pump", title: "Pump.fun", address: "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P", pkg: pumpClient, path: "idls/pump.json"},
+	{venue: "pump", folder: "pumpfees", title: "Pump.fun fees", address: "pfeeUxB6jkeY1Hxd7CsFCAjcbHA9rWtchMGdZ6VojVZ", pkg: pumpClient, path: "idls/pump_fees.json"},
+	{venue: "pump", folder: "pumpswap", title: "PumpSwap", address: "pAMMBay6oceH9fJKBRHGP5D4bD4sWpmSwMn52FMfXEA", pkg: pumpClient, path: "idls/pump_amm.json"},
+	{venue: "kamino", folder: "kamino", title: "Kamino Lending", address: "KLend2g3cP87fffoy8q1mQqGKjrxjC8boSyAYavgmjD", pkg: klendSDK, path: "src/idl/klend.json"},
 	{
 		title: "Jupiter", address: "JUP6LkbZbjS1jKKwapdHNy74zcZ3tLUZoi5QNyVTaV4",
 		pkg:  pkg{name: "@jup-ag/instruction-parser", version: "6.0.28", makers: "Jupiter"},

@@ -1,0 +1,7 @@
+// Package venues lists the built-in protocols. A new one is a folder here and a line below.
+package venues
+
+import (
+	_ "paddock/chain/internal/venues/kamino" // Kamino Lending
+	_ "paddock/chain/internal/venues/pump"   // Pump.fun and PumpSwap
+)
