@@ -42,7 +42,7 @@ type IntakeConfig struct {
 // Submission is one request for an action, as it arrived.
 type Submission struct {
 	SandboxID uuid.UUID
-	// AgentID is nil when the sandbox's owner asks. The caller has checked that it is the owner.
+	// AgentID is read only by the methods that take no principal. For them, nil is the sandbox's owner.
 	AgentID uuid.UUID
 	// KeyHash is the stored hash of the agent's key. If the key is rotated before signing, the action is refused.
 	KeyHash        []byte
@@ -50,8 +50,16 @@ type Submission struct {
 	Body           []byte
 }
 
-func (s Submission) access() store.Access {
-	return store.Access{SandboxID: s.SandboxID, AgentID: s.AgentID}
+func (s Submission) impliedPrincipal() store.Principal {
+	if s.AgentID == uuid.Nil {
+		return store.AsOwner()
+	}
+	return store.AsAgent(s.AgentID)
+}
+
+func accessOf(who store.Principal, sandboxID uuid.UUID) store.Access {
+	agentID, _ := who.Agent()
+	return store.Access{SandboxID: sandboxID, AgentID: agentID}
 }
 
 // Receipt names the recorded action.
@@ -74,6 +82,7 @@ type Intake struct {
 
 // request is a submission, parsed. Either action or row.Refusal is set.
 type request struct {
+	who    store.Principal
 	row    store.NewAction
 	action *sandbox.Action
 }
@@ -105,19 +114,26 @@ func (in *Intake) Run(ctx context.Context) error {
 	return nil
 }
 
-// Submit records a request as queued or rejected. Once it returns a receipt the action reaches a final status,
-// whatever becomes of Redis. A refusal that it returns as the error was not recorded.
+// Submit is [Intake.SubmitAs] for the agent that the submission names or, if it names none, for the owner.
+//
+// Deprecated: Use [Intake.SubmitAs], where leaving something out gives no power.
 func (in *Intake) Submit(ctx context.Context, submission Submission) (Receipt, error) {
-	return panics.Value(func() (Receipt, error) { return in.submit(ctx, submission) })
+	return in.SubmitAs(ctx, submission.impliedPrincipal(), submission)
 }
 
-func (in *Intake) submit(ctx context.Context, submission Submission) (Receipt, error) {
+// SubmitAs records a request as queued or rejected. Once it returns a receipt the action reaches a final status,
+// whatever becomes of Redis. A refusal that it returns as the error was not recorded.
+func (in *Intake) SubmitAs(ctx context.Context, who store.Principal, submission Submission) (Receipt, error) {
+	return panics.Value(func() (Receipt, error) { return in.submit(ctx, who, submission) })
+}
+
+func (in *Intake) submit(ctx context.Context, who store.Principal, submission Submission) (Receipt, error) {
 	started := time.Now()
 	// A caller that hangs up must not leave a committed action waiting for the sweeper.
 	ctx = context.WithoutCancel(ctx)
-	req := in.parse(submission)
+	req := in.parse(who, submission)
 	// An owner getting money out is never turned away.
-	if req.action != nil && !req.row.ByOwner() {
+	if req.action != nil && !who.IsOwner() {
 		if refusal := in.backlog.join(submission.SandboxID, in.maxDepth); refusal != nil {
 			return Receipt{}, refusal
 		}
@@ -146,8 +162,8 @@ func (in *Intake) submit(ctx context.Context, submission Submission) (Receipt, e
 	return Receipt{ID: answer.ID, Replayed: answer.Replayed, Rejected: answer.Rejected}, nil
 }
 
-func (in *Intake) parse(submission Submission) *request {
-	req := &request{row: store.NewAction{ID: uuid.Must(uuid.NewV7()), Access: submission.access(), KeyHash: submission.KeyHash, IdempotencyKey: submission.IdempotencyKey}}
+func (in *Intake) parse(who store.Principal, submission Submission) *request {
+	req := &request{who: who, row: store.NewAction{ID: uuid.Must(uuid.NewV7()), Access: accessOf(who, submission.SandboxID), KeyHash: submission.KeyHash, IdempotencyKey: submission.IdempotencyKey}}
 	row, identity := &req.row, submission.Body
 	action, err := sandbox.ParseAction(submission.Body)
 	if err == nil {
@@ -160,7 +176,7 @@ func (in *Intake) parse(submission Submission) *request {
 		req.action, identity = action, row.Request
 		row.Action, row.Outline = action.Action, in.deps.Registry.Outline(action)
 		row.ValidFor, row.Lease = time.Duration(action.ValidForSeconds)*time.Second, lease
-		row.Queue = in.queues.Route(row.SandboxID, !row.ByOwner() && in.backlog.overflows(row.SandboxID))
+		row.Queue = in.queues.Route(row.SandboxID, !who.IsOwner() && in.backlog.overflows(row.SandboxID))
 	}
 	hash := sha256.Sum256(identity)
 	row.RequestHash = hash[:]
@@ -205,13 +221,13 @@ func (in *Intake) commit(ctx context.Context, requests []*request) ([]answer, er
 	answers := make([]answer, len(requests))
 	var rows []store.NewAction
 	for i, req := range requests {
-		if answers[i].refusal = unknownAccess(accesses[i], terms[i]); answers[i].refusal != nil {
+		if answers[i].refusal = unknownAccess(req.who, terms[i]); answers[i].refusal != nil {
 			continue
 		}
 		row := req.row
 		row.Owner = terms[i].Owner
 		if req.action != nil {
-			row.Refusal = permit(row.Access, terms[i], req.action)
+			row.Refusal = permit(req.who, terms[i], req.action)
 		}
 		rows, answers[i] = append(rows, row), answer{refusal: row.Refusal, recorded: true}
 	}

@@ -10,12 +10,12 @@ import (
 
 // permit checks an action against what the owner allows now. It runs when the action is accepted, when a worker takes
 // it, and last under the signing lock.
-func permit(access store.Access, terms store.Terms, action *sandbox.Action) *sandbox.Refusal {
-	if access.ByOwner() {
+func permit(who store.Principal, terms store.Terms, action *sandbox.Action) *sandbox.Refusal {
+	if who.IsOwner() {
 		return permitOwner(terms, action)
 	}
-	switch {
-	case terms.Granted == nil:
+	switch _, isAgent := who.Agent(); {
+	case !isAgent || terms.Granted == nil:
 		return sandbox.Refuse(sandbox.CodeGrantMissing, "This agent has no grant on the sandbox now.").
 			WithHint("A grant can be revoked or expire. Ask the owner for a new one.")
 	case !slices.Contains(terms.Granted, action.Grant()):
@@ -47,8 +47,8 @@ func permitOwner(terms store.Terms, action *sandbox.Action) *sandbox.Refusal {
 }
 
 // unknownAccess refuses one who has no business with the sandbox. That is not recorded in its history.
-func unknownAccess(access store.Access, terms store.Terms) *sandbox.Refusal {
-	if terms.Owner == "" || (!access.ByOwner() && !terms.EverGranted) {
+func unknownAccess(who store.Principal, terms store.Terms) *sandbox.Refusal {
+	if terms.Owner == "" || (!who.IsOwner() && !terms.EverGranted) {
 		return sandbox.Refuse(sandbox.CodeNotFound, "No such sandbox is open to this key.").WithHint("List the sandboxes to see those that are.")
 	}
 	return nil

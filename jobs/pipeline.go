@@ -57,7 +57,7 @@ func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err erro
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return false, stale()
 	}
-	o, err := w.stages.open(ctx, a.ID, a.Access, a.Terms, a.Request)
+	o, err := w.stages.open(ctx, a.ID, a.SandboxID, a.Principal, a.Terms, a.Request)
 	if err != nil {
 		return false, err
 	}

@@ -19,13 +19,20 @@ type Previewer struct {
 // NewPreviewer makes a previewer. It needs no key.
 func NewPreviewer(deps Deps) *Previewer { return &Previewer{stages: newStages(deps.withDefaults())} }
 
-// Preview gives what the action is expected to do or, as the error, the refusal that it would get.
+// Preview is [Previewer.PreviewAs] for the agent that the submission names or, if it names none, for the owner.
+//
+// Deprecated: Use [Previewer.PreviewAs], where leaving something out gives no power.
 func (p *Previewer) Preview(ctx context.Context, submission Submission) (*sandbox.Preview, error) {
-	terms, err := p.terms(ctx, submission.access())
+	return p.PreviewAs(ctx, submission.impliedPrincipal(), submission)
+}
+
+// PreviewAs gives what the action is expected to do or, as the error, the refusal that it would get.
+func (p *Previewer) PreviewAs(ctx context.Context, who store.Principal, submission Submission) (*sandbox.Preview, error) {
+	terms, err := p.terms(ctx, who, submission.SandboxID)
 	if err != nil {
 		return nil, err
 	}
-	preview, err := p.pipeline(ctx, uuid.New(), submission, terms)
+	preview, err := p.pipeline(ctx, uuid.New(), who, submission, terms)
 	refusal, refused := errors.AsType[*sandbox.Refusal](err)
 	switch {
 	case err == nil:
@@ -40,9 +47,9 @@ func (p *Previewer) Preview(ctx context.Context, submission Submission) (*sandbo
 }
 
 // pipeline is the worker's, with a look at the usage in place of sign and send.
-func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, submission Submission, terms store.Terms) (preview *sandbox.Preview, err error) {
+func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, who store.Principal, submission Submission, terms store.Terms) (preview *sandbox.Preview, err error) {
 	defer p.stages.containPanic(id, &err)
-	o, err := p.stages.open(ctx, id, submission.access(), terms, submission.Body)
+	o, err := p.stages.open(ctx, id, submission.SandboxID, who, terms, submission.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +76,7 @@ func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, submission Submi
 
 func (p *Previewer) weigh(ctx context.Context, o *order, r round) (*sandbox.Preview, error) {
 	windows, mints := o.guard.Needs(*r.verdict)
-	usage, err := p.stages.Store.Usage(ctx, o.access.SandboxID, windows, mints)
+	usage, err := p.stages.Store.Usage(ctx, o.sandboxID, windows, mints)
 	if err != nil {
 		return nil, err
 	}
@@ -90,12 +97,12 @@ func (p *Previewer) weigh(ctx context.Context, o *order, r round) (*sandbox.Prev
 	}, nil
 }
 
-func (p *Previewer) terms(ctx context.Context, access store.Access) (store.Terms, error) {
-	terms, err := p.stages.Store.Terms(ctx, []store.Access{access})
+func (p *Previewer) terms(ctx context.Context, who store.Principal, sandboxID uuid.UUID) (store.Terms, error) {
+	terms, err := p.stages.Store.Terms(ctx, []store.Access{accessOf(who, sandboxID)})
 	if err != nil {
 		return store.Terms{}, err
 	}
-	if refusal := unknownAccess(access, terms[0]); refusal != nil {
+	if refusal := unknownAccess(who, terms[0]); refusal != nil {
 		return store.Terms{}, refusal
 	}
 	return terms[0], nil
@@ -103,7 +110,7 @@ func (p *Previewer) terms(ctx context.Context, access store.Access) (store.Terms
 
 // Limits says how much is left of each limit in the sandbox's rules. Without rules there are none.
 func (p *Previewer) Limits(ctx context.Context, sandboxID uuid.UUID) ([]sandbox.LimitStatus, error) {
-	terms, err := p.terms(ctx, store.Access{SandboxID: sandboxID})
+	terms, err := p.terms(ctx, store.AsOwner(), sandboxID)
 	if err != nil || terms.RulesRevision == 0 {
 		return nil, err
 	}

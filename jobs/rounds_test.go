@@ -65,7 +65,7 @@ func TestRound_Next_ComesToAnEnd(t *testing.T) {
 func TestStages_ContainPanic_RefusesThatActionForGood(t *testing.T) {
 	t.Parallel()
 	w := &Worker{stages: &stages{Deps: Deps{}.withDefaults()}}
-	_, err := w.signUnderLock(candidate{order: &order{}}, store.Locked{})
+	_, err := w.signUnderLock(candidate{order: &order{who: store.AsOwner()}}, store.Locked{})
 	require.ErrorIs(t, err, errPanicked)
 	_, again := round{}.next(&order{action: &sandbox.Action{}}, err)
 	require.False(t, again)

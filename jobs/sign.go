@@ -40,7 +40,7 @@ func (w *Worker) sign(ctx context.Context, c candidate) ([]byte, error) {
 		return nil, tampered("The sandbox's wallet is not the one that its owner and name derive.")
 	}
 	windows, mints := c.guard.Needs(*c.verdict)
-	c.needs = store.UsageQuery{SandboxID: c.access.SandboxID, Windows: windows, Mints: mints, TrialSlot: c.trial.trace.Slot}
+	c.needs = store.UsageQuery{SandboxID: c.sandboxID, Windows: windows, Mints: mints, TrialSlot: c.trial.trace.Slot}
 	started := time.Now()
 	// The commit may go through even if ctx ends, so wait to learn of it.
 	outcome, err := w.signings.Do(context.WithoutCancel(ctx), c)
@@ -98,7 +98,7 @@ func (w *Worker) signUnderLock(c candidate, locked store.Locked) (signing *store
 
 // recheck decides, under the sandbox's lock, whether all that the trial relied on still holds, and gives what to reserve.
 func (c candidate) recheck(locked store.Locked) (none guard.Admission, err error) {
-	if refusal := permit(c.access, locked.Terms, c.action); refusal != nil {
+	if refusal := permit(c.who, locked.Terms, c.action); refusal != nil {
 		return none, refusal
 	}
 	switch {
@@ -106,7 +106,7 @@ func (c candidate) recheck(locked store.Locked) (none guard.Admission, err error
 		return none, sandbox.Refuse(sandbox.CodeGrantMissing, "The key that asked for this action has been replaced.").WithHint("Ask again with the agent's new key.")
 	case locked.TimeLeft <= 0:
 		return none, stale()
-	case !c.access.ByOwner() && (locked.RulesRevision != c.terms.RulesRevision || locked.RulesStamp != c.terms.RulesStamp):
+	case !c.who.IsOwner() && (locked.RulesRevision != c.terms.RulesRevision || locked.RulesStamp != c.terms.RulesStamp):
 		return none, fmt.Errorf("%w: the rules changed during the trial", errWaiting)
 	case locked.TrialOutdated || time.Since(c.trial.ranAt) > maxTrialAge:
 		return none, fmt.Errorf("%w: the trial is out of date", errWaiting)

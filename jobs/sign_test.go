@@ -22,6 +22,7 @@ func TestCandidate_Recheck_SignsNothingOnceItsTermsChange(t *testing.T) {
 	}{
 		// The verdict is empty, so the guard's own refusal shows that every earlier check let it through.
 		"nothing changed": {func(*candidate, *store.Locked) {}, sandbox.CodeTrialFailed},
+		"nobody asks":     {func(a *candidate, _ *store.Locked) { a.who = store.Principal{} }, sandbox.CodeGrantMissing},
 		"paused":          {func(_ *candidate, l *store.Locked) { l.Paused = true }, sandbox.CodePaused},
 		"revoked":         {func(_ *candidate, l *store.Locked) { l.Granted = nil }, sandbox.CodeGrantMissing},
 		"grant narrowed":  {func(_ *candidate, l *store.Locked) { l.Granted = []string{"withdraw"} }, sandbox.CodeActionNotGranted},
@@ -37,7 +38,7 @@ func TestCandidate_Recheck_SignsNothingOnceItsTermsChange(t *testing.T) {
 			t.Parallel()
 			terms := store.Terms{RulesRevision: 1, Granted: []string{"invoke"}}
 			a := &candidate{round: round{trial: &trial{ranAt: time.Now()}, verdict: &guard.Verdict{}}, order: &order{
-				access: store.Access{AgentID: uuid.New()}, terms: terms, action: &sandbox.Action{Action: sandbox.ActionCall},
+				who: store.AsAgent(uuid.New()), terms: terms, action: &sandbox.Action{Action: sandbox.ActionCall},
 				guard: guard.ForOwner(nil, solana.PublicKey{1}, solana.PublicKey{2}),
 			}}
 			locked := store.Locked{Terms: terms, TimeLeft: time.Minute}

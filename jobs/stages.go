@@ -39,7 +39,8 @@ func newStages(deps Deps) *stages {
 // order is an action that the owner's terms allow, with the guard of the rules that were in force. It never changes.
 type order struct {
 	id            uuid.UUID
-	access        store.Access
+	sandboxID     uuid.UUID
+	who           store.Principal
 	terms         store.Terms
 	action        *sandbox.Action
 	wallet, owner solana.PublicKey
@@ -49,22 +50,22 @@ type order struct {
 func (o *order) isWithdrawal() bool { return o.action.Action == sandbox.ActionWithdraw }
 
 // open parses a request, checks the owner's terms and verifies the rules.
-func (s *stages) open(ctx context.Context, id uuid.UUID, access store.Access, terms store.Terms, request []byte) (*order, error) {
+func (s *stages) open(ctx context.Context, id, sandboxID uuid.UUID, who store.Principal, terms store.Terms, request []byte) (*order, error) {
 	action, err := sandbox.ParseAction(request)
 	if err != nil {
 		return nil, err
 	}
-	if refusal := permit(access, terms, action); refusal != nil {
+	if refusal := permit(who, terms, action); refusal != nil {
 		return nil, refusal
 	}
-	if access.ByOwner() {
+	if who.IsOwner() {
 		terms.RulesRevision, terms.RulesStamp = 0, 0
 	}
-	o := &order{id: id, access: access, terms: terms, action: action}
+	o := &order{id: id, sandboxID: sandboxID, who: who, terms: terms, action: action}
 	if o.wallet, o.owner, err = parseAddresses(terms.Wallet, terms.Owner); err != nil {
 		return nil, err
 	}
-	o.guard, err = s.guards.Open(ctx, access.SandboxID, terms)
+	o.guard, err = s.guards.Open(ctx, sandboxID, terms)
 	return o, s.failed(metrics.StageGuard, err)
 }
 

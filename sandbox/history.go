@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"paddock/internal/names"
 )
 
 // The size of a page of history.
@@ -36,8 +38,8 @@ type HistoryQuery struct {
 // ParseStatus reads a status in any letter case.
 func ParseStatus(text string) (Status, error) {
 	status := Status(strings.ToLower(strings.TrimSpace(text)))
-	if !slices.Contains([]Status{StatusQueued, StatusSent, StatusLanded, StatusFailed, StatusRejected, StatusExpired}, status) {
-		return "", fmt.Errorf("%.40q is not a status: use queued, sent, landed, failed, rejected or expired", text)
+	if !slices.Contains(Statuses(), status) {
+		return "", fmt.Errorf("%.40q is not a status: use %s", text, names.OneOf(Statuses()))
 	}
 	return status, nil
 }

@@ -24,6 +24,11 @@ const (
 	StatusExpired Status = "expired"
 )
 
+// Statuses lists every status, in the order of an action's life.
+func Statuses() []Status {
+	return []Status{StatusQueued, StatusSent, StatusLanded, StatusFailed, StatusRejected, StatusExpired}
+}
+
 // Record is all that is known of one action.
 type Record struct {
 	ID             string    `json:"id"`

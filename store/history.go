@@ -9,10 +9,11 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"paddock/internal/names"
 	"paddock/sandbox"
 )
 
-var everyStatus = []string{"queued", "sent", "landed", "failed", "rejected", "expired"}
+var everyStatus = names.Of(sandbox.Statuses())
 
 // HistoryScope is one sandbox or, when SandboxID is zero, all of an owner's.
 type HistoryScope struct {

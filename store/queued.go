@@ -15,6 +15,8 @@ import (
 // Job is a queued action and its terms, read without a lock.
 type Job struct {
 	ID uuid.UUID
+	// Principal is who asked for it.
+	Principal Principal
 	Access
 	Terms
 	Request json.RawMessage
@@ -27,7 +29,7 @@ type Job struct {
 // Jobs reads each action, or gives nil for one that is not queued.
 func (s *Store) Jobs(ctx context.Context, ids []uuid.UUID) ([]*Job, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT position, access.id, access.sandbox_id, coalesce(access.agent_id, '00000000-0000-0000-0000-000000000000'),
+		SELECT position, access.id, access.sandbox_id, access.agent_id,
 			access.request, access.attempt, now() - access.created_at, access.deadline - now(),`+termsColumns+`
 		FROM unnest($1::uuid[]) WITH ORDINALITY wanted (id, position)
 		CROSS JOIN LATERAL (SELECT * FROM actions WHERE id = wanted.id OFFSET 0) access`+termsJoins+`
@@ -35,12 +37,16 @@ func (s *Store) Jobs(ctx context.Context, ids []uuid.UUID) ([]*Job, error) {
 	defer rows.Close()
 	jobs := make([]*Job, len(ids))
 	for rows.Next() {
-		var position int
+		var (
+			position int
+			agentID  uuid.NullUUID
+		)
 		job := &Job{}
-		targets := []any{&position, &job.ID, &job.SandboxID, &job.AgentID, (*[]byte)(&job.Request), &job.Attempt, &job.Age, &job.TimeLeft}
+		targets := []any{&position, &job.ID, &job.SandboxID, &agentID, (*[]byte)(&job.Request), &job.Attempt, &job.Age, &job.TimeLeft}
 		if err := rows.Scan(append(targets, job.targets()...)...); err != nil {
 			return nil, fmt.Errorf("read queued actions: %w", err)
 		}
+		job.Principal, job.AgentID = principalOf(agentID), agentID.UUID
 		jobs[position-1] = job
 	}
 	if err := rows.Err(); err != nil {

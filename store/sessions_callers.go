@@ -17,8 +17,9 @@ type Credential struct {
 
 // Caller is who holds a credential, and how they stand with the sandbox that it names.
 type Caller struct {
-	Owner string
-	// AgentID is zero for the owner.
+	Owner     string
+	Principal Principal
+	// AgentID is zero for the owner. Use it to look things up, and Principal to decide what the caller may do.
 	AgentID uuid.UUID
 	// SessionEnd is nil for an agent.
 	SessionEnd *time.Time
@@ -56,18 +57,17 @@ func (s *Store) Callers(ctx context.Context, credentials []Credential) ([]*Calle
 	callers := make([]*Caller, len(credentials))
 	_, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (int, error) {
 		var (
-			position           int
-			c                  Caller
-			agentID, sandboxID *[16]byte
-			box                = &c.Sandbox
+			position  int
+			c         Caller
+			agentID   uuid.NullUUID
+			sandboxID *[16]byte
+			box       = &c.Sandbox
 		)
 		if err := row.Scan(&position, &c.Owner, &agentID, &c.SessionEnd, &c.Granted, &c.Actions,
 			&sandboxID, &box.Name, &box.Wallet, &box.Paused, &box.PausedReason, &box.Labels, &box.RulesRevision, &box.CreatedAt); err != nil {
 			return 0, err
 		}
-		if agentID != nil {
-			c.AgentID = *agentID
-		}
+		c.Principal, c.AgentID = principalOf(agentID), agentID.UUID
 		if sandboxID != nil {
 			box.ID, box.Owner = *sandboxID, c.Owner
 		}

@@ -11,13 +11,16 @@ import (
 	"paddock/sandbox"
 )
 
-// Access names who acts on which sandbox. A nil AgentID is the owner.
+// Access is the key under which terms and actions are kept: a sandbox, and an agent or, with a nil AgentID, its owner.
+// It confers nothing. A [Principal] says who acts.
 type Access struct {
 	SandboxID uuid.UUID
 	AgentID   uuid.UUID
 }
 
 // ByOwner reports whether the owner acts, rather than an agent.
+//
+// Deprecated: This holds for the zero value too. Use [Principal.IsOwner].
 func (a Access) ByOwner() bool { return a.AgentID == uuid.Nil }
 
 // Terms is what the owner currently allows one Access. Owner is empty when the sandbox does not exist.

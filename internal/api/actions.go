@@ -47,7 +47,7 @@ func checkIdempotencyKey(key string) error {
 }
 
 func (r *request) submission(key string) jobs.Submission {
-	submission := jobs.Submission{SandboxID: r.Sandbox.ID, AgentID: r.AgentID, IdempotencyKey: key, Body: r.body}
+	submission := jobs.Submission{SandboxID: r.Sandbox.ID, IdempotencyKey: key, Body: r.body}
 	if !r.byOwner() {
 		submission.KeyHash = r.credential.TokenHash[:]
 	}
@@ -69,7 +69,7 @@ func (s *Server) act(ctx context.Context, req *request, in *actInput) (*reply[*s
 			return nil, err
 		}
 	}
-	receipt, err := s.intake.Submit(ctx, req.submission(in.IdempotencyKey))
+	receipt, err := s.intake.SubmitAs(ctx, req.Principal, req.submission(in.IdempotencyKey))
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func (s *Server) preview(ctx context.Context, req *request, _ *none) (*sandbox.P
 	if err := s.limitChainReads(ctx, req); err != nil {
 		return nil, err
 	}
-	preview, err := s.previewer.Preview(ctx, req.submission(""))
+	preview, err := s.previewer.PreviewAs(ctx, req.Principal, req.submission(""))
 	if err == nil {
 		s.addLeftovers(ctx, req, preview)
 	}

@@ -16,7 +16,7 @@ import (
 // Tokens are random and long, so a plain hash is enough to make the stored form useless.
 func hashToken(token string) [32]byte { return sha256.Sum256([]byte(token)) }
 
-func (r *request) byOwner() bool { return r.AgentID == uuid.Nil }
+func (r *request) byOwner() bool { return r.Principal.IsOwner() }
 
 // holder names the caller, for limits.
 func (r *request) holder() string {
@@ -71,16 +71,21 @@ func (s *Server) identify(ctx context.Context, credential store.Credential, who 
 	switch {
 	case err != nil:
 		return nil, err
-	case who == agents && (caller == nil || caller.AgentID == uuid.Nil):
+	case who == agents && (caller == nil || !isAgent(caller)):
 		return nil, unauthorized(who, "The key is not known. It may have been rotated.")
-	case who == owners && (caller == nil || caller.AgentID != uuid.Nil):
+	case who == owners && (caller == nil || !caller.Principal.IsOwner()):
 		return nil, unauthorized(who, "The session is not known, or has ended.")
 	}
 	return caller, nil
 }
 
+func isAgent(caller *store.Caller) bool {
+	_, is := caller.Principal.Agent()
+	return is
+}
+
 func checkGrant(caller *store.Caller) error {
-	if caller.AgentID != uuid.Nil && !caller.Granted {
+	if !caller.Principal.IsOwner() && !caller.Granted {
 		return sandbox.Refuse(sandbox.CodeGrantMissing, "This agent's grant on the sandbox was revoked or has expired.").
 			WithHint("Ask the owner to grant it again.")
 	}

@@ -18,7 +18,7 @@ import (
 type HistoryFilters struct {
 	Cursor     string `query:"cursor"`
 	Limit      int    `query:"limit" default:"20" minimum:"1" maximum:"100"`
-	Status     string `query:"status" doc:"queued, sent, landed, failed, rejected or expired."`
+	Status     string `query:"status" doc:"One of the values of a record's status, in any letter case."`
 	Program    string `query:"program" doc:"The id or name of a program that the action called."`
 	Mint       string `query:"mint" doc:"A mint that the action moved."`
 	Agent      string `query:"agent" doc:"The id or name of the agent that asked."`

@@ -31,7 +31,11 @@ func (refusalCode) Schema(huma.Registry) *huma.Schema {
 type actionStatus string
 
 func (actionStatus) Schema(huma.Registry) *huma.Schema {
-	return &huma.Schema{Type: huma.TypeString, Enum: []any{"queued", "sent", "landed", "failed", "rejected", "expired"}}
+	schema := &huma.Schema{Type: huma.TypeString}
+	for _, status := range sandbox.Statuses() {
+		schema.Enum = append(schema.Enum, string(status))
+	}
+	return schema
 }
 
 func newOpenAPI() *huma.OpenAPI {

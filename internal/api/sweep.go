@@ -119,7 +119,7 @@ func (w *sweeper) submit(ctx context.Context, withdrawals []withdrawal) error {
 		group.Go(func() error {
 			body, err := json.Marshal(sandbox.Action{Action: sandbox.ActionWithdraw, Args: next.args})
 			if err == nil {
-				_, err = w.intake.Submit(ctx, jobs.Submission{SandboxID: w.box.ID, IdempotencyKey: key, Body: body})
+				_, err = w.intake.SubmitAs(ctx, store.AsOwner(), jobs.Submission{SandboxID: w.box.ID, IdempotencyKey: key, Body: body})
 			}
 			if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused && refusal.Code == sandbox.CodeIdempotencyKeyReused {
 				// Another instance carries the same sweep on, and has made this try from a slightly different balance.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"paddock/client"
+	"paddock/internal/names"
 	"paddock/sandbox"
 )
 
@@ -28,7 +29,7 @@ type historyFlags struct {
 func newHistoryFlags(cmd *cobra.Command) *historyFlags {
 	f := &historyFlags{
 		limit:  parsedFlag(cmd, "limit", "actions per page, a `number` from 1 to 100 (default 20)", between(1, sandbox.MaxHistoryLimit)),
-		status: parsedFlag(cmd, "status", "only this `status`: queued, sent, landed, failed, rejected or expired", sandbox.ParseStatus),
+		status: parsedFlag(cmd, "status", "only this `status`: "+names.OneOf(sandbox.Statuses()), sandbox.ParseStatus),
 		since: parsedFlag(cmd, "since", "only from this `time`: RFC 3339, a date (UTC), or an age such as 30m, 24h or 7d",
 			func(text string) (time.Time, error) { return sandbox.ParseSince(text, time.Now()) }),
 	}
@@ -40,7 +41,7 @@ func newHistoryFlags(cmd *cobra.Command) *historyFlags {
 	flags.BoolVar(&f.all, "all", false, "read every page")
 	flags.BoolVar(&f.query.IncludeRaw, "raw", false, "keep each action's raw transaction in --json output")
 	flags.BoolVar(&f.csv, "csv", false, "print CSV, with a line for each token that an action moved")
-	completeWith(cmd, "status", "queued", "sent", "landed", "failed", "rejected", "expired")
+	completeWith(cmd, "status", names.Of(sandbox.Statuses())...)
 	return f
 }
 

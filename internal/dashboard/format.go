@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"paddock/internal/names"
 	"paddock/internal/wording"
 	"paddock/sandbox"
 )
@@ -30,6 +31,7 @@ var templateFuncs = template.FuncMap{
 	"join":      strings.Join,
 	"has":       slices.Contains[[]string],
 	"list":      func(items ...any) []any { return items },
+	"statuses":  func() []string { return names.Of(sandbox.Statuses()) },
 	"when":      func(at time.Time) string { return at.UTC().Format("2 Jan 2006, 15:04:05") },
 	"machine":   func(at time.Time) string { return at.UTC().Format(time.RFC3339) },
 	"expired":   func(at *time.Time) bool { return at != nil && at.Before(time.Now()) },

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"paddock/internal/names"
 	"paddock/sandbox"
 )
 
@@ -51,6 +52,7 @@ func argsSchema() *jsonschema.Schema {
 func inputSchema[T any]() *jsonschema.Schema {
 	return schemaFor[T](map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[actionName]():                 {Type: "string", Enum: []any{sandbox.ActionCall, sandbox.ActionInvoke, sandbox.ActionWithdraw}},
+		reflect.TypeFor[sandbox.Status]():             text("Only this status: " + names.OneOf(sandbox.Statuses()) + "."),
 		reflect.TypeFor[actionArgs]():                 argsSchema(),
 		reflect.TypeFor[map[string]json.RawMessage](): {Type: "object"},
 		reflect.TypeFor[[]sandbox.Seed]():             {Type: "array", Items: schemaFor[sandbox.Seed](nil)},

@@ -15,13 +15,13 @@ const historyBudget = 24 << 10
 func historyTool() tool {
 	type input struct {
 		target
-		Cursor     string `json:"cursor,omitempty" jsonschema:"The nextCursor of the page before."`
-		Limit      int    `json:"limit,omitempty" jsonschema:"Actions per page, 1 to 100; a trade takes about 4 KB. Default: as many as fit in 24 KB, up to 20."`
-		Status     string `json:"status,omitempty" jsonschema:"Only this status: queued, sent, landed, failed, rejected or expired."`
-		Program    string `json:"program,omitempty" jsonschema:"Only actions that called this program, by name or id."`
-		Mint       string `json:"mint,omitempty" jsonschema:"Only actions that moved this token."`
-		Since      string `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
-		IncludeRaw bool   `json:"includeRaw,omitempty" jsonschema:"Add each raw transaction, which is large."`
+		Cursor     string         `json:"cursor,omitempty" jsonschema:"The nextCursor of the page before."`
+		Limit      int            `json:"limit,omitempty" jsonschema:"Actions per page, 1 to 100; a trade takes about 4 KB. Default: as many as fit in 24 KB, up to 20."`
+		Status     sandbox.Status `json:"status,omitempty"`
+		Program    string         `json:"program,omitempty" jsonschema:"Only actions that called this program, by name or id."`
+		Mint       string         `json:"mint,omitempty" jsonschema:"Only actions that moved this token."`
+		Since      string         `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
+		IncludeRaw bool           `json:"includeRaw,omitempty" jsonschema:"Add each raw transaction, which is large."`
 	}
 	return sandboxTool("sandbox_history", "Sandbox history",
 		"List the sandbox's actions, newest first, refusals included: status, instructions, events, SOL and token changes, and fee. "+
@@ -29,7 +29,7 @@ func historyTool() tool {
 		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Page[sandbox.Record], error) {
 			query := sandbox.HistoryQuery{
 				Cursor: in.Cursor, Limit: paging{Limit: in.Limit}.size(),
-				Status: sandbox.Status(in.Status), Program: in.Program, Mint: in.Mint, Since: in.Since, IncludeRaw: in.IncludeRaw,
+				Status: in.Status, Program: in.Program, Mint: in.Mint, Since: in.Since, IncludeRaw: in.IncludeRaw,
 			}
 			for {
 				page, err := box.HistoryPage(ctx, query)

@@ -9,6 +9,9 @@ import (
 	"runtime"
 	"time"
 
+	"paddock/internal/names"
+	"paddock/sandbox"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -55,7 +58,7 @@ func New() *Metrics {
 
 func (m *Metrics) defineActions() {
 	m.actions = m.closedCounter("actions_total", "Actions that entered a status.",
-		label{"status", []string{"queued", "sent", "landed", "failed", "rejected", "expired"}})
+		label{"status", names.Of(sandbox.Statuses())})
 	m.refusals = m.closedCounter("refusals_total", "Refusals, recorded or not.", label{name: "code"})
 	m.requests = m.closedCounter("http_requests_total", "Answers of the API, by class of status code.",
 		label{"class", []string{"2xx", "3xx", "4xx", "5xx"}})

@@ -38,3 +38,18 @@ func Camel(name string) string {
 }
 
 func isSeparator(r rune) bool { return r == '_' || r == '-' || r == '.' || unicode.IsSpace(r) }
+
+// Of gives the values of a named string type as plain strings.
+func Of[Name ~string](values []Name) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return texts
+}
+
+// OneOf words a choice of two or more values for a sentence: "a, b or c".
+func OneOf[Name ~string](values []Name) string {
+	texts, last := Of(values), len(values)-1
+	return strings.Join(texts[:last], ", ") + " or " + texts[last]
+}
