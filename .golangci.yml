@@ -24,28 +24,16 @@ linters:
     - unparam
     - unused
   settings:
-    # Imports point one way: cmd -> internal -> jobs -> {guard, store} -> chain -> sandbox.
-    # The leaves under internal/ import none of these, and all may use them.
+    # Imports point one way, as docs/architecture.md draws: cmd -> internal -> jobs -> {guard, store} -> chain -> sandbox.
+    # All may use the leaves under internal/base, which know nothing above sandbox.
     depguard:
       rules:
         sandbox:
           files: ["${base-path}/sandbox/**", "!$test"]
           list-mode: lax
-          allow: &leaves
-            - paddock/internal/baseline
-            - paddock/internal/batch
-            - paddock/internal/metrics
-            - paddock/internal/fastjson
-            - paddock/internal/names
-            - paddock/internal/panics
-            - paddock/internal/periodic
-            - paddock/internal/policy
-            - paddock/internal/strictjson
-            - paddock/internal/textfile
-            - paddock/internal/version
-            - paddock/internal/wrapped
+          allow: &leaves [paddock/internal/base]
           deny:
-            - &internal { pkg: paddock/internal, desc: only the leaves of internal/ may be used from here }
+            - &internal { pkg: paddock/internal, desc: only the leaves under internal/base may be used from here }
             - &client { pkg: paddock/client, desc: the client is for callers of the API }
             - &jobs { pkg: paddock/jobs, desc: jobs is a higher layer }
             - &store { pkg: paddock/store, desc: this package must not depend on the database }
@@ -76,9 +64,22 @@ linters:
           list-mode: lax
           allow: *leaves
           deny: [*internal, *jobs, *store]
+        base:
+          files: ["${base-path}/internal/base/**", "!$test"]
+          list-mode: lax
+          allow: *leaves
+          deny: [*internal, *client, *jobs, *store, *guard, { pkg: paddock/chain, desc: chain uses the leaves }]
+        builder:
+          files: ["${base-path}/chain/internal/build/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: paddock/chain/internal/venues, desc: venues register themselves with the builder }]
+        services:
+          files: ["${base-path}/internal/**", "${base-path}/cmd/**", "!${base-path}/internal/testkit/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: paddock/internal/testkit, desc: the test kit is for tests }]
     errcheck:
       exclude-functions:
-        - (*paddock/internal/teststack.Sandbox).Refused # it has checked the refusal that it returns
+        - (*paddock/internal/testkit/teststack.Sandbox).Refused # it has checked the refusal that it returns
     gosec:
       excludes:
         - G101 # takes every name with "token" in it for a credential

@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const browserCode = "internal/dashboard/**/*.{js,mjs}";
+const browserCode = "internal/api/dashboard/**/*.{js,mjs}";
 
 export default [
   { ignores: ["bin/", "dist/", ".tools/", ".paddock/"] },

@@ -9,7 +9,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 // The baseline programs' errors, in the order of their codes.

@@ -15,7 +15,7 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/internal/idl"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"paddock/chain/internal/decodeonly"
 	"paddock/chain/internal/idl"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/baseline"
-	"paddock/internal/names"
-	"paddock/internal/policy"
-	"paddock/internal/strictjson"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/names"
+	"paddock/internal/base/policy"
+	"paddock/internal/base/strictjson"
 	"paddock/sandbox"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/names"
-	"paddock/internal/policy"
+	"paddock/internal/base/names"
+	"paddock/internal/base/policy"
 )
 
 // instructionFile is one entry of a policy.json's instructions.

@@ -15,10 +15,10 @@ import (
 	"paddock/chain/internal/fill"
 	"paddock/chain/internal/idl"
 	_ "paddock/chain/internal/venues" // Each built-in protocol registers itself.
-	"paddock/internal/baseline"
-	"paddock/internal/names"
-	"paddock/internal/policy"
-	"paddock/internal/textfile"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/names"
+	"paddock/internal/base/policy"
+	"paddock/internal/base/textfile"
 )
 
 // Registry holds the programs that Paddock knows. Once loaded, it is safe for concurrent reads.

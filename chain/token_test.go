@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain"
-	"paddock/internal/baseline"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
+	"paddock/internal/base/baseline"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
 )
 
 func TestParseTokenAccount_EveryField(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/internal/idl"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 // sampleLanding has A call B, which calls System, in the json encoding with one account from a lookup table.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 type simulationJSON struct {

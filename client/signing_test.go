@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

@@ -5,7 +5,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=dev
-RUN CGO_ENABLED=0 go build -buildvcs=false -ldflags "-s -w -X paddock/internal/version.release=$VERSION" -o bin/ ./cmd/...
+RUN CGO_ENABLED=0 go build -buildvcs=false -ldflags "-s -w -X paddock/internal/base/version.release=$VERSION" -o bin/ ./cmd/...
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -9,11 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"paddock/internal/dev/localnet"
 	"paddock/internal/dev/redis"
-	"paddock/internal/localnet"
-	"paddock/internal/localnet/localnettest"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/localnettest"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 // The archive is packed as `make dist` packs it, from the binaries that are already built.

@@ -16,8 +16,8 @@ import (
 
 	"paddock/internal/dev"
 	"paddock/internal/dev/process"
-	"paddock/internal/forwarder"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/forwarder"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

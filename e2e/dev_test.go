@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/dev"
+	"paddock/internal/dev/localnet"
 	"paddock/internal/dev/process"
-	"paddock/internal/localnet"
-	"paddock/internal/localnet/localnettest"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/localnettest"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

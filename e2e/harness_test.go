@@ -16,8 +16,8 @@ import (
 
 	"paddock/internal/dev"
 	"paddock/internal/dev/process"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 var fencedBlock = regexp.MustCompile("(?s)```(\\w*)\n(.*?)```")

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

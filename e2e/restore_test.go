@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
-	"paddock/internal/backfill"
 	"paddock/internal/dev"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/indexer/backfill"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"paddock/chain"
 	"paddock/internal/keys"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"

@@ -7,7 +7,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
-	"paddock/internal/localnet"
-	"paddock/internal/teststack"
+	"paddock/internal/base/wrapped"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/teststack"
 	"paddock/internal/wording"
-	"paddock/internal/wrapped"
 	"paddock/sandbox"
 )
 

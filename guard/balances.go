@@ -7,7 +7,7 @@ import (
 
 	"paddock/chain"
 	"paddock/guard/internal/replay"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/guard/internal/replay"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

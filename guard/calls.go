@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"paddock/guard/internal/replay"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

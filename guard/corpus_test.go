@@ -10,7 +10,7 @@ import (
 
 	"paddock/chain"
 	"paddock/guard"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

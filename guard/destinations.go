@@ -6,7 +6,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/guard/internal/replay"
-	"paddock/internal/policy"
+	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
 

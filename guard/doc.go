@@ -38,8 +38,8 @@
 //
 // A pass also rests on code outside this package:
 //
-//   - The table of baseline instructions, and which of them an agent or a program may call (internal/baseline).
-//   - Each program's policy.json, its compiler, and the references that find an account in a call (internal/policy).
+//   - The table of baseline instructions, and which of them an agent or a program may call (internal/base/baseline).
+//   - Each program's policy.json, its compiler, and the references that find an account in a call (internal/base/policy).
 //   - [chain.ParseSimulation], which must fail on a reply that is incomplete, and [sandbox.ParseRules].
 //   - The worker's sign stage, which signs the very message that was simulated, under the sandbox's lock, and the
 //     store's sums of usage.

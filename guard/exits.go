@@ -6,7 +6,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/guard/internal/replay"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 // isExit reports whether an action only sells, with what selling needs, or only closes accounts to the wallet.

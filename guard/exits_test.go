@@ -8,7 +8,7 @@ import (
 
 	"paddock/chain"
 	"paddock/guard"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

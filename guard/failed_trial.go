@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"paddock/guard/internal/replay"
-	"paddock/internal/baseline"
-	"paddock/internal/policy"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/guard"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

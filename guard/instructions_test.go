@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"paddock/chain"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

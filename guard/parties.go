@@ -6,8 +6,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/guard/internal/replay"
-	"paddock/internal/baseline"
-	"paddock/internal/policy"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/policy"
 )
 
 // party is who ends up with value that is sent to an account, in every state that the landing can meet.

@@ -7,8 +7,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain"
-	"paddock/internal/names"
-	"paddock/internal/policy"
+	"paddock/internal/base/names"
+	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"paddock/chain"
 	"paddock/guard/internal/replay"
-	"paddock/internal/baseline"
-	"paddock/internal/policy"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"paddock/chain"
 	"paddock/guard"
-	"paddock/internal/baseline"
-	"paddock/internal/forwarder"
+	"paddock/internal/base/baseline"
+	"paddock/internal/testkit/forwarder"
 	"paddock/sandbox"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/baseline"
-	"paddock/internal/names"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/names"
 	"paddock/sandbox"
 )
 

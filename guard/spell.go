@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"paddock/chain"
-	"paddock/internal/policy"
+	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
 

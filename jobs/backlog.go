@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"paddock/internal/periodic"
+	"paddock/internal/base/periodic"
 	"paddock/sandbox"
 	"paddock/store"
 )

@@ -14,9 +14,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"paddock/internal/batch"
-	"paddock/internal/metrics"
-	"paddock/internal/panics"
+	"paddock/internal/base/batch"
+	"paddock/internal/base/metrics"
+	"paddock/internal/base/panics"
 	"paddock/jobs/internal/queue"
 	"paddock/sandbox"
 	"paddock/store"

@@ -11,7 +11,7 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 	"paddock/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"paddock/guard"
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 	"paddock/sandbox"
 	"paddock/store"
 )

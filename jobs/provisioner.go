@@ -7,8 +7,8 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/panics"
-	"paddock/internal/periodic"
+	"paddock/internal/base/panics"
+	"paddock/internal/base/periodic"
 )
 
 const (

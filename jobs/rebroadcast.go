@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/metrics"
-	"paddock/internal/panics"
-	"paddock/internal/periodic"
+	"paddock/internal/base/metrics"
+	"paddock/internal/base/panics"
+	"paddock/internal/base/periodic"
 )
 
 const (

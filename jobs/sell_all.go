@@ -6,7 +6,7 @@ import (
 	"maps"
 
 	"paddock/guard"
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 	"paddock/sandbox"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"paddock/guard"
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 	"paddock/sandbox"
 	"paddock/store"
 )

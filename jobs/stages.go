@@ -11,7 +11,7 @@ import (
 
 	"paddock/chain"
 	"paddock/guard"
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 	"paddock/sandbox"
 	"paddock/store"
 )

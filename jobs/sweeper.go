@@ -8,8 +8,8 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/panics"
-	"paddock/internal/periodic"
+	"paddock/internal/base/panics"
+	"paddock/internal/base/periodic"
 )
 
 const (

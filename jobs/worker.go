@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/hibiken/asynq"
 
-	"paddock/internal/batch"
-	"paddock/internal/panics"
+	"paddock/internal/base/batch"
+	"paddock/internal/base/panics"
 	"paddock/jobs/internal/queue"
 	"paddock/store"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/internal/names"
-	"paddock/internal/strictjson"
+	"paddock/internal/base/names"
+	"paddock/internal/base/strictjson"
 )
 
 // What one action may hold.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 )
 
 // The size of a page of history.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/names"
-	"paddock/internal/strictjson"
+	"paddock/internal/base/names"
+	"paddock/internal/base/strictjson"
 )
 
 const maxRuleNameLength = 100

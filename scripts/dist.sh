@@ -15,6 +15,6 @@ for platform in "$@"; do
 	archive=dist/paddock_${version}_${os}_$arch.tar.gz
 	echo "==> $archive"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath \
-		-ldflags "-s -w -X paddock/internal/version.release=$version" -o "$binaries/" ./cmd/...
+		-ldflags "-s -w -X paddock/internal/base/version.release=$version" -o "$binaries/" ./cmd/...
 	scripts/pack.sh "$binaries" "$archive"
 done

@@ -16,7 +16,7 @@ check golangci-lint run ./...
 check go vet -tags soak ./...
 check eslint --max-warnings 0 .
 check tsc --project tsconfig.json
-if [ -d internal/dashboard ]; then
+if [ -d internal/api/dashboard ]; then
 	check tsc --project tsconfig.browser.json
 fi
 exit $status

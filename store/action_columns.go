@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

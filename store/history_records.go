@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
-	"paddock/internal/fastjson"
+	"paddock/internal/base/fastjson"
 	"paddock/sandbox"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 func TestOpen_ServicesStartingTogether(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 )
 
 const defaultMaxConns = 16

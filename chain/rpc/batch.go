@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/fastjson"
+	"paddock/internal/base/fastjson"
 )
 
 const (

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain/rpc"
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 )
 
 const tooMany = `{"jsonrpc":"2.0","error":{"code":429,"message":"Too many requests"},"id":null}`

@@ -13,9 +13,9 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
-	"paddock/internal/localnet"
-	"paddock/internal/localnet/localnettest"
-	"paddock/internal/testenv"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/localnettest"
+	"paddock/internal/testkit/testenv"
 )
 
 func TestClient_OnTheLocalChain(t *testing.T) {

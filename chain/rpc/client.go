@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"paddock/chain"
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 )
 
 // The commitments at which an outcome can be read.

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode"
 
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 )
 
 // The kinds of failure. Every *Error matches one with errors.Is.

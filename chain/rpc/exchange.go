@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"paddock/internal/fastjson"
+	"paddock/internal/base/fastjson"
 )
 
 // reply is a JSON-RPC response. Result is empty when the member is missing, and "null" when it is null.

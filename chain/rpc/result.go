@@ -7,7 +7,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/fastjson"
+	"paddock/internal/base/fastjson"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"paddock/internal/fastjson"
+	"paddock/internal/base/fastjson"
 )
 
 var wholeResults = []string{

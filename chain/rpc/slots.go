@@ -12,7 +12,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"paddock/internal/fastjson"
+	"paddock/internal/base/fastjson"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"paddock/internal/bench"
 	"paddock/internal/cli"
+	"paddock/internal/cli/doctor"
 	"paddock/internal/dev"
-	"paddock/internal/doctor"
+	"paddock/internal/dev/bench"
 )
 
 func main() {

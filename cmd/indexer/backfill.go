@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"paddock/internal/backfill"
+	"paddock/internal/indexer/backfill"
 )
 
 func backfillCommand() *cobra.Command {

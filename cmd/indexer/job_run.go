@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"paddock/chain/rpc"
-	"paddock/internal/backfill"
+	"paddock/internal/indexer/backfill"
 	"paddock/internal/service"
 	"paddock/sandbox"
 )

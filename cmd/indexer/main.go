@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/backfill"
 	"paddock/internal/holdings"
 	"paddock/internal/indexer"
+	"paddock/internal/indexer/backfill"
 	"paddock/internal/service"
 	"paddock/internal/webhooks"
 )

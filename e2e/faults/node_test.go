@@ -9,9 +9,9 @@ import (
 	"github.com/gagliardetto/solana-go/programs/system"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"paddock/client"
 	"paddock/internal/api"
-	"paddock/internal/localnet"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/teststack"
 	"paddock/jobs"
 	"paddock/sandbox"
 )

@@ -18,8 +18,8 @@ import (
 
 	"paddock/client"
 	"paddock/internal/dev"
-	"paddock/internal/localnet"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

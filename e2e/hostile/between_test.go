@@ -6,9 +6,9 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/baseline"
-	"paddock/internal/forwarder"
-	"paddock/internal/localnet"
+	"paddock/internal/base/baseline"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/forwarder"
 	"paddock/sandbox"
 )
 

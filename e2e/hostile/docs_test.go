@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/guard"
-	"paddock/internal/forwarder"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/forwarder"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

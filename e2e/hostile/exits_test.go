@@ -5,10 +5,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/baseline"
-	"paddock/internal/forwarder"
-	"paddock/internal/localnet"
-	"paddock/internal/teststack"
+	"paddock/internal/base/baseline"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/forwarder"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

@@ -6,8 +6,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/baseline"
-	"paddock/internal/forwarder"
+	"paddock/internal/base/baseline"
+	"paddock/internal/testkit/forwarder"
 )
 
 const withBothForwarders = `"programs": [{"name": "Forwarder"}, {"name": "Forwarder Twin"}]`

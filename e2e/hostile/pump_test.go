@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain"
-	"paddock/internal/baseline"
-	"paddock/internal/localnet"
-	"paddock/internal/teststack"
+	"paddock/internal/base/baseline"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/assert"
 
-	"paddock/internal/baseline"
-	"paddock/internal/forwarder"
-	"paddock/internal/localnet"
+	"paddock/internal/base/baseline"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/forwarder"
 )
 
 type object = map[string]any

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
-	"paddock/internal/baseline"
-	"paddock/internal/forwarder"
-	"paddock/internal/teststack"
+	"paddock/internal/base/baseline"
+	"paddock/internal/testkit/forwarder"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

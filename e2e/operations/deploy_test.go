@@ -15,8 +15,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"paddock/internal/dev"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 var services = []string{dev.API, dev.Worker, dev.Indexer}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated tables in docs/")

@@ -15,8 +15,8 @@ import (
 
 	"paddock/internal/dev"
 	"paddock/internal/dev/process"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 const (

@@ -18,8 +18,8 @@ import (
 
 	"paddock/client"
 	"paddock/internal/dev"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

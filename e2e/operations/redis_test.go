@@ -21,8 +21,8 @@ import (
 
 	"paddock/internal/dev"
 	"paddock/internal/dev/process"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 const redisPassword = "data-password"

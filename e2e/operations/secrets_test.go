@@ -20,9 +20,9 @@ import (
 
 	"paddock/client"
 	"paddock/internal/dev"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 const rpcSecret = "provider-key-8c1f0e77"

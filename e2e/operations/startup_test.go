@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/dev"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 func TestServices_NoSettings_NameAllThatIsMissing(t *testing.T) {

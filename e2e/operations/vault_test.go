@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/dev"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 // keyFromVault runs the documented commands against a real Vault, and has a worker sign with the key that they wrap.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/teststack"
 )
 
 var (

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/exp/apidiff"
 
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 func TestGoNames_KeepTheRelease(t *testing.T) {
@@ -111,7 +111,7 @@ func internalUses(description string) (places []string) {
 
 // sampleModule is three packages, each after its path.
 const sampleModule = `
--- paddock/internal/metrics
+-- paddock/internal/base/metrics
 package metrics
 type Metrics struct{ Count int }
 -- paddock/chain/internal/build
@@ -121,7 +121,7 @@ type step struct{ Name string }
 func (*Plan) Run() error
 -- paddock/chain
 package chain
-import ("time"; "paddock/internal/metrics"; "paddock/chain/internal/build")
+import ("time"; "paddock/internal/base/metrics"; "paddock/chain/internal/build")
 var _ build.Plan
 const Wait = 5 * time.Second
 type Plan struct{ Steps []step }; type step struct{ Name string }; func (*Plan) Run() error
@@ -173,7 +173,7 @@ func TestGoBreaks_FindsBreaksAndPassesAdditionsAndMoves(t *testing.T) {
 
 		{"URL string", "URL string; Retries int", ""},
 		{"var _ build.Plan", "var _ build.Plan; func Close(Config)", ""},
-		{"paddock/internal/metrics", "paddock/internal/base/metrics", ""},
+		{"paddock/internal/base/metrics", "paddock/internal/base/metrics", ""},
 		{"Count int", "Total uint", ""},
 		{plan, "type Plan = build.Plan", ""},
 	}, func(t *testing.T, released, current string) []string {

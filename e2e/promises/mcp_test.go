@@ -8,7 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/teststack"
 )
 
 func TestMCPTools_KeepTheRelease(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 )
 
 func TestMetrics_KeepTheRelease(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 func TestMigrations_KeepTheRelease(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

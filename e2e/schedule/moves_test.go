@@ -9,8 +9,8 @@ import (
 	"github.com/gagliardetto/solana-go/programs/token"
 
 	"paddock/chain"
-	"paddock/internal/baseline"
-	"paddock/internal/forwarder"
+	"paddock/internal/base/baseline"
+	"paddock/internal/testkit/forwarder"
 )
 
 const tokenAccountSize = 165

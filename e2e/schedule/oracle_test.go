@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"paddock/internal/baseline"
-	"paddock/internal/localnet"
+	"paddock/internal/base/baseline"
+	"paddock/internal/dev/localnet"
 )
 
 // Past a spent limit, exits and withdrawals may waste this much a minute in fees, and this share of what they return.

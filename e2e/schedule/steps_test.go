@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"paddock/client"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

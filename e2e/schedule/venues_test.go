@@ -3,8 +3,8 @@ package schedule
 import (
 	"slices"
 
-	"paddock/internal/baseline"
-	"paddock/internal/localnet"
+	"paddock/internal/base/baseline"
+	"paddock/internal/dev/localnet"
 	"paddock/sandbox"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/baseline"
-	"paddock/internal/forwarder"
-	"paddock/internal/localnet"
-	"paddock/internal/teststack"
+	"paddock/internal/base/baseline"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/forwarder"
+	"paddock/internal/testkit/teststack"
 )
 
 type address = solana.PublicKey

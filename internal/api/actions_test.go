@@ -13,9 +13,9 @@ import (
 
 	"paddock/client"
 	"paddock/internal/api"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

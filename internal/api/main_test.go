@@ -16,8 +16,8 @@ import (
 
 	"paddock/client"
 	"paddock/internal/api"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"paddock/internal/version"
+	"paddock/internal/base/version"
 	"paddock/sandbox"
 )
 

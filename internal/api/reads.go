@@ -6,7 +6,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/reads"
+	"paddock/internal/api/reads"
 	"paddock/sandbox"
 	"paddock/store"
 )

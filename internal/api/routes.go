@@ -12,9 +12,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"paddock/internal/dashboard"
+	"paddock/internal/api/dashboard"
+	"paddock/internal/base/strictjson"
 	"paddock/internal/mcp"
-	"paddock/internal/strictjson"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"paddock/internal/reads"
+	"paddock/internal/api/reads"
 	"paddock/sandbox"
 	"paddock/store"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
-	"paddock/internal/localnet"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

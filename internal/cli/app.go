@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
-	"paddock/internal/textfile"
+	"paddock/internal/base/textfile"
 	"paddock/sandbox"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/names"
-	"paddock/internal/testenv"
+	"paddock/internal/base/names"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

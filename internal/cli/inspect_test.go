@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"paddock/internal/cli"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

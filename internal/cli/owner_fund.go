@@ -11,7 +11,7 @@ import (
 
 	"paddock/chain/rpc"
 	"paddock/client"
-	"paddock/internal/fleet"
+	"paddock/internal/cli/fleet"
 	"paddock/internal/wording"
 	"paddock/sandbox"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
-	"paddock/internal/fleet"
+	"paddock/internal/cli/fleet"
 	"paddock/sandbox"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
-	"paddock/internal/fleet"
+	"paddock/internal/cli/fleet"
 	"paddock/internal/wording"
 	"paddock/sandbox"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"paddock/internal/version"
+	"paddock/internal/base/version"
 )
 
 // Env is all that a run of a4 takes from its process.

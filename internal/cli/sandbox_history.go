@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"paddock/client"
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 	"paddock/sandbox"
 )
 

@@ -19,9 +19,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"paddock/client"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
 

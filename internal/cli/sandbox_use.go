@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"paddock/internal/privatefile"
+	"paddock/internal/cli/privatefile"
 )
 
 func (a *app) useCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
-	"paddock/internal/privatefile"
+	"paddock/internal/cli/privatefile"
 )
 
 // sessionPath is where the owner's session is kept between runs, since the server limits how often one may sign in.

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/cli"
-	"paddock/internal/testenv"
-	"paddock/internal/teststack"
+	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/teststack"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -8,10 +8,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"paddock/chain/rpc"
+	"paddock/internal/dev/localnet"
 	"paddock/internal/dev/postgres"
 	"paddock/internal/dev/process"
 	"paddock/internal/dev/redis"
-	"paddock/internal/localnet"
 	"paddock/internal/service"
 )
 

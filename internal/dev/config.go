@@ -12,7 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"paddock/internal/localnet"
+	"paddock/internal/dev/localnet"
 )
 
 // The services, by the names of their binaries.

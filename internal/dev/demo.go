@@ -14,7 +14,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/spf13/cobra"
 
-	"paddock/internal/localnet"
+	"paddock/internal/dev/localnet"
 	"paddock/sandbox"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/localnet"
+	"paddock/internal/dev/localnet"
 	"paddock/sandbox"
 )
 

@@ -11,11 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"paddock/client"
+	"paddock/internal/dev/localnet"
 	"paddock/internal/dev/postgres"
 	"paddock/internal/dev/process"
 	"paddock/internal/dev/redis"
 	"paddock/internal/keys"
-	"paddock/internal/localnet"
 )
 
 // A Stack is a running Paddock. Each of its processes can be stopped, killed, frozen and started again.

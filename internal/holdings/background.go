@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/store"
 )
 

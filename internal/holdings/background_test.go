@@ -8,9 +8,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"paddock/internal/dev/localnet"
 	"paddock/internal/holdings"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 // fleet makes sandboxes that hold 1 SOL each.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"paddock/chain"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
-	"paddock/internal/batch"
-	"paddock/internal/metrics"
+	"paddock/internal/base/batch"
+	"paddock/internal/base/metrics"
 	"paddock/sandbox"
 	"paddock/store"
 )

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain/rpc"
+	"paddock/internal/dev/localnet"
 	"paddock/internal/holdings"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 	"paddock/store"
 )

@@ -16,10 +16,10 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/dev/localnet"
 	"paddock/internal/holdings"
-	"paddock/internal/localnet"
-	"paddock/internal/localnet/localnettest"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/localnettest"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 	"paddock/store"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
 )
 
 // loadDump puts a mainnet account on the chain.

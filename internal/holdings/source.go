@@ -14,8 +14,8 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
-	"paddock/internal/baseline"
-	"paddock/internal/wrapped"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/wrapped"
 	"paddock/sandbox"
 	"paddock/store"
 )

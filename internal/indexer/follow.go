@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"paddock/chain/rpc"
-	"paddock/internal/panics"
+	"paddock/internal/base/panics"
 	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"paddock/chain/rpc"
+	"paddock/internal/base/periodic"
 	"paddock/internal/indexer/landing"
-	"paddock/internal/periodic"
 	"paddock/jobs"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/base/metrics"
 	"paddock/internal/indexer/landing"
-	"paddock/internal/metrics"
 	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"

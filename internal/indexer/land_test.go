@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain"
-	"paddock/internal/backfill"
+	"paddock/internal/dev/localnet"
 	"paddock/internal/indexer"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
+	"paddock/internal/indexer/backfill"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 	"paddock/store"
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/rpc"
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 	"paddock/store"
 )
 

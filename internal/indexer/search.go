@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"paddock/chain/rpc"
+	"paddock/internal/base/panics"
 	"paddock/internal/indexer/landing"
-	"paddock/internal/panics"
 )
 
 // One node that hangs must not use up the time that the chunk needs to record what the others said.

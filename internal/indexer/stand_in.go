@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"paddock/chain/rpc"
-	"paddock/internal/periodic"
+	"paddock/internal/base/periodic"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"paddock/internal/textfile"
+	"paddock/internal/base/textfile"
 )
 
 const maxFileSize = 64 << 10

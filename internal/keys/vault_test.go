@@ -14,7 +14,7 @@ import (
 
 	"paddock/internal/dev/process"
 	"paddock/internal/keys"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 const rootToken = "root-token-of-this-test"

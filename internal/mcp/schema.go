@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 	"paddock/sandbox"
 )
 

@@ -10,7 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"paddock/client"
-	"paddock/internal/version"
+	"paddock/internal/base/version"
 	"paddock/sandbox"
 )
 

@@ -9,7 +9,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"paddock/client"
-	"paddock/internal/strictjson"
+	"paddock/internal/base/strictjson"
 	"paddock/sandbox"
 )
 

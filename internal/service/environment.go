@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"paddock/internal/textfile"
+	"paddock/internal/base/textfile"
 )
 
 const (

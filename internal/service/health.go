@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"paddock/internal/metrics"
+	"paddock/internal/base/metrics"
 )
 
 const (

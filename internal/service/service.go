@@ -22,9 +22,9 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/base/metrics"
+	"paddock/internal/base/version"
 	"paddock/internal/keys"
-	"paddock/internal/metrics"
-	"paddock/internal/version"
 	"paddock/sandbox"
 	"paddock/store"
 )

@@ -9,8 +9,8 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/base/metrics"
 	"paddock/internal/keys"
-	"paddock/internal/metrics"
 	"paddock/store"
 )
 

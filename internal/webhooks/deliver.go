@@ -19,7 +19,7 @@ import (
 	"github.com/hibiken/asynq"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"paddock/internal/version"
+	"paddock/internal/base/version"
 	"paddock/sandbox"
 	"paddock/store"
 )

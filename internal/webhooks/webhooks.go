@@ -16,7 +16,7 @@ import (
 
 	"github.com/hibiken/asynq"
 
-	"paddock/internal/batch"
+	"paddock/internal/base/batch"
 	"paddock/jobs"
 	"paddock/store"
 )

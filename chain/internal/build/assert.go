@@ -6,8 +6,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/fill"
-	"paddock/internal/baseline"
-	"paddock/internal/policy"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/fill"
-	"paddock/internal/baseline"
-	"paddock/internal/names"
-	"paddock/internal/strictjson"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/names"
+	"paddock/internal/base/strictjson"
 	"paddock/sandbox"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"paddock/chain"
 	"paddock/guard"
-	"paddock/internal/localnet"
-	"paddock/internal/localnet/localnettest"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/localnettest"
 	"paddock/sandbox"
 )
 

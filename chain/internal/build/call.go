@@ -8,8 +8,8 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/names"
-	"paddock/internal/strictjson"
+	"paddock/internal/base/names"
+	"paddock/internal/base/strictjson"
 	"paddock/sandbox"
 )
 

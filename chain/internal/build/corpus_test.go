@@ -14,7 +14,7 @@ import (
 	"paddock/chain"
 	"paddock/chain/internal/fill"
 	"paddock/chain/internal/idl"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 var errNotInTrace = errors.New("a transaction does not show this")

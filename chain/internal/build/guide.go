@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

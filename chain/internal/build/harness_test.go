@@ -19,9 +19,9 @@ import (
 	"paddock/chain"
 	"paddock/chain/rpc"
 	"paddock/guard"
-	"paddock/internal/localnet"
-	"paddock/internal/localnet/localnettest"
-	"paddock/internal/testenv"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/localnettest"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/gagliardetto/solana-go/programs/system"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/forwarder"
-	"paddock/internal/localnet"
-	"paddock/internal/localnet/localnettest"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/forwarder"
+	"paddock/internal/testkit/localnettest"
 )
 
 func hookEntry(kind byte, config ...byte) []byte {

@@ -11,8 +11,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/fill"
-	"paddock/internal/baseline"
-	"paddock/internal/names"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/names"
 	"paddock/sandbox"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/internal/idl"
-	"paddock/internal/localnet"
-	"paddock/internal/testenv"
+	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
 	"paddock/sandbox"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"paddock/chain/internal/fill"
 	"paddock/chain/internal/idl"
-	"paddock/internal/baseline"
-	"paddock/internal/policy"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/policy"
 )
 
 // Program is what the builder knows of a program. One of the baseline has Baseline, one that is only decoded has IDL

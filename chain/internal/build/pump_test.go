@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain"
-	"paddock/internal/localnet"
+	"paddock/internal/dev/localnet"
 	"paddock/sandbox"
 )
 

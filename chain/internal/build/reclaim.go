@@ -8,8 +8,8 @@ import (
 
 	"paddock/chain/internal/fill"
 	"paddock/chain/internal/onchain"
-	"paddock/internal/names"
-	"paddock/internal/policy"
+	"paddock/internal/base/names"
+	"paddock/internal/base/policy"
 )
 
 // addReclaims adds every call whose policy says that it returns the wallet's rent or earnings from the account,

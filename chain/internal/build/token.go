@@ -9,7 +9,7 @@ import (
 
 	"paddock/chain/internal/fill"
 	"paddock/chain/internal/onchain"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

@@ -4,8 +4,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/onchain"
-	"paddock/internal/baseline"
-	"paddock/internal/wrapped"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/wrapped"
 )
 
 // mostWrappedRent is above the rent of a wrapped SOL account on any cluster.

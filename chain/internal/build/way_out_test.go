@@ -8,8 +8,8 @@ import (
 
 	"paddock/chain"
 	"paddock/guard"
-	"paddock/internal/localnet"
-	"paddock/internal/wrapped"
+	"paddock/internal/base/wrapped"
+	"paddock/internal/dev/localnet"
 	"paddock/sandbox"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/onchain"
-	"paddock/internal/baseline"
-	"paddock/internal/wrapped"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/wrapped"
 	"paddock/sandbox"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 )
 
 // Data encodes the instruction's arguments after its discriminator.

@@ -11,8 +11,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/names"
-	"paddock/internal/strictjson"
+	"paddock/internal/base/names"
+	"paddock/internal/base/strictjson"
 )
 
 // document is a fills.json.

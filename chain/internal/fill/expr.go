@@ -11,7 +11,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 )
 
 const maxExprDepth = 16

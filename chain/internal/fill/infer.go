@@ -7,8 +7,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/baseline"
-	"paddock/internal/names"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/names"
 )
 
 // fromSeeds turns the IDL's seeds into a rule, or gives nil if one names what the instruction lacks.

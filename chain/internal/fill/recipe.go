@@ -8,7 +8,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 )
 
 // Recipes holds a recipe for each instruction of one program. It is safe for concurrent use.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 // maxSteps bounds the work on rules that name each other in circles.

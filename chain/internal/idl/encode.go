@@ -17,8 +17,8 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/names"
-	"paddock/internal/strictjson"
+	"paddock/internal/base/names"
+	"paddock/internal/base/strictjson"
 )
 
 // Encode gives the discriminator and the fields. Values are written as Decode gives them; also, integers may be JSON

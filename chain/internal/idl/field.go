@@ -7,7 +7,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 )
 
 // Offset gives where a field starts in the data, discriminator included, if all before it has a fixed size.

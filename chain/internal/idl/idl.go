@@ -11,7 +11,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 )
 
 // EventTag starts the data of the call by which an Anchor program emits an event to itself.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 )
 
 const maxDocumentBytes = 16 << 20

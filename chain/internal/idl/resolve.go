@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain/internal/idl"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 // appendRandom writes a valid value of a type, with none of the code under test.

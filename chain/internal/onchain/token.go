@@ -5,7 +5,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 const (

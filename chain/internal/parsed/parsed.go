@@ -14,7 +14,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 // Instruction is a node's parsed form of one instruction.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain/internal/parsed"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 // In these tables a capital letter stands for the address whose first byte it is.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/internal/names"
+	"paddock/internal/base/names"
 	"paddock/sandbox"
 )
 

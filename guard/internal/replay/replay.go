@@ -11,7 +11,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

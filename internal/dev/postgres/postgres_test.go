@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/dev/postgres"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 func needPostgres(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/dev/process"
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 const parentVariable = "PADDOCK_TEST_PARENT_OF"

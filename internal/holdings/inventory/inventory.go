@@ -12,9 +12,9 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
-	"paddock/internal/baseline"
-	"paddock/internal/policy"
-	"paddock/internal/wrapped"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/policy"
+	"paddock/internal/base/wrapped"
 )
 
 // Kind says where an item's value sits.

@@ -7,8 +7,8 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/baseline"
-	"paddock/internal/wrapped"
+	"paddock/internal/base/baseline"
+	"paddock/internal/base/wrapped"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/internal/wording"
 	"paddock/sandbox"
 )

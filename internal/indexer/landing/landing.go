@@ -14,7 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"paddock/chain"
-	"paddock/internal/panics"
+	"paddock/internal/base/panics"
 	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"

@@ -8,7 +8,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"paddock/chain"
-	"paddock/internal/panics"
+	"paddock/internal/base/panics"
 	"paddock/jobs"
 	"paddock/store"
 )

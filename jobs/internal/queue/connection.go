@@ -7,7 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"paddock/internal/batch"
+	"paddock/internal/base/batch"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"paddock/internal/testenv"
+	"paddock/internal/testkit/testenv"
 )
 
 func TestConnection_IsWrittenForThisAsynq(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"paddock/chain/internal/build"
 	"paddock/chain/internal/fill"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 )
 
 // standardSupply is a coin's supply at launch. The programs pick some fee tiers by it rather than by the mint's own.

@@ -9,7 +9,7 @@ import (
 
 	"paddock/chain/internal/build"
 	"paddock/chain/internal/fill"
-	"paddock/internal/baseline"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 

@@ -1,0 +1,101 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"html/template"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/internal/base/names"
+	"paddock/internal/wording"
+	"paddock/sandbox"
+)
+
+var templateFuncs = template.FuncMap{
+	"leftover":  wording.Leftover,
+	"static":    staticPath,
+	"short":     wording.Short,
+	"span":      wording.Span,
+	"count":     wording.Count,
+	"callName":  wording.CallName,
+	"feePaid":   wording.FeePaid,
+	"summary":   wording.Summary,
+	"sol":       wording.SOL,
+	"solChange": func(delta sandbox.Delta) string { return wording.Signed(delta, wording.SOLDecimals) + " SOL" },
+	"decimal":   func(amount sandbox.Amount, decimals uint8) string { return grouped(wording.Decimal(amount, decimals)) },
+	"signed":    func(delta sandbox.Delta, decimals uint8) string { return grouped(wording.Signed(delta, decimals)) },
+	"figure":    splitFigure,
+	"inSOL":     inSOL,
+	"join":      strings.Join,
+	"has":       slices.Contains[[]string],
+	"list":      func(items ...any) []any { return items },
+	"statuses":  func() []string { return names.Of(sandbox.Statuses()) },
+	"when":      func(at time.Time) string { return at.UTC().Format("2 Jan 2006, 15:04:05") },
+	"machine":   func(at time.Time) string { return at.UTC().Format(time.RFC3339) },
+	"expired":   func(at *time.Time) bool { return at != nil && at.Before(time.Now()) },
+	"value":     valueText,
+	"qr":        drawQR,
+	"operation": operationText,
+	"limit":     viewLimit,
+	"stages":    stagesOf,
+	"attempt":   attemptOf,
+}
+
+// grouped puts commas between the thousands of a decimal number.
+func grouped(number string) string {
+	whole, _, _ := strings.Cut(number, ".")
+	first := strings.IndexAny(whole, "0123456789")
+	for at := len(whole) - 3; at > first; at -= 3 {
+		number = number[:at] + "," + number[at:]
+	}
+	return number
+}
+
+// figure is an exact amount of SOL, split so that a page can play down its last decimals.
+type figure struct{ Head, Tail string }
+
+func splitFigure(lamports sandbox.Amount) figure {
+	const headDecimals = 3
+	number := grouped(wording.Decimal(lamports, wording.SOLDecimals))
+	_, fraction, _ := strings.Cut(number, ".")
+	cut := len(number) - max(0, len(fraction)-headDecimals)
+	return figure{Head: number[:cut], Tail: number[cut:]}
+}
+
+var (
+	namedLamports = regexp.MustCompile(`\b\d+ lamports\b`)
+	// anyLamports adds the places where a refusal that has named its unit once leaves it out.
+	anyLamports = regexp.MustCompile(`\b(\d+) lamports\b|\b(\d+) are left|may take (\d+)\b|rules allow (\d+)\b`)
+)
+
+// inSOL rewrites the amounts of a refusal. Agents count in lamports, and owners in SOL.
+func inSOL(message string) string {
+	if !namedLamports.MatchString(message) {
+		return message
+	}
+	return anyLamports.ReplaceAllStringFunc(message, func(phrase string) string {
+		digits := strings.Join(anyLamports.FindStringSubmatch(phrase)[1:], "")
+		var lamports sandbox.Amount
+		if lamports.UnmarshalText([]byte(digits)) != nil {
+			return phrase
+		}
+		return strings.Replace(strings.TrimSuffix(phrase, " lamports"), digits, wording.SOL(lamports), 1)
+	})
+}
+
+// valueText writes a decoded field: text as it is, and anything else as JSON.
+func valueText(value any) string {
+	if text, isText := value.(string); isText && text != "" {
+		return text
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // The template escapes it.
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err.Error()
+	}
+	return strings.TrimSpace(text.String())
+}

@@ -1,0 +1,95 @@
+package backfill
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"paddock/internal/testkit/teststack"
+	"paddock/sandbox"
+)
+
+func TestBackfill_ImportFile_BringsBackASavedHistory(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sharedStack(t), teststack.BaselineRules)
+	r.box.Land(t, teststack.Withdraw(teststack.SOL))
+	r.box.Refused(t, teststack.Transfer(solana.NewWallet().PublicKey(), teststack.SOL), sandbox.CodeDestinationNotAllowed)
+	saved := r.history()
+	file, err := json.Marshal(sandbox.Page[sandbox.Record]{Items: saved})
+	require.NoError(t, err)
+	r.Scope.Sandbox = ""
+	require.Equal(t, [3]int{}, r.must(r.ImportFile(t.Context(), strings.NewReader(string(file)))))
+
+	r.exec(`DELETE FROM actions WHERE sandbox_id = $1`, r.box.ID)
+	require.Equal(t, [3]int{2, 0, 0}, r.must(r.ImportFile(t.Context(), strings.NewReader(string(file)))))
+	imported := r.history()
+	require.Equal(t, effectsOf(saved), effectsOf(imported))
+	for i, record := range imported {
+		require.Equal(t, []any{saved[i].ID, saved[i].CreatedAt, saved[i].Status, saved[i].Code, sandbox.ActionExternal},
+			[]any{record.ID, record.CreatedAt, record.Status, record.Code, record.Action})
+	}
+}
+
+func TestBackfill_ImportFile_CompletesOlderRecordsFromTheChain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sharedStack(t), teststack.BaselineRules)
+	deposit, err := r.stack.Chain.Airdrop(r.box.Wallet, 77)
+	require.NoError(t, err)
+	elsewhere, err := r.stack.Chain.Airdrop(solana.NewWallet().PublicKey(), teststack.SOL)
+	require.NoError(t, err)
+	file := fmt.Sprintf(`[
+		{"id": "a1", "status": "Landed", "signature": " %s ", "solDelta": -0.5},
+		{"id": "a2", "createdAt": "2026-01-02T03:04:05Z", "status": "landed", "signature": "%s", "solDelta": "-9"},
+		{"id": "a3", "createdAt": "2026-01-02T03:04:06Z", "status": "rejected", "code": "sandbox-paused", "error": "a\u0000b"},
+		{"id": "a4", "createdAt": "2026-01-02T03:04:07Z", "status": "queued"},
+		{"id": "a5", "signature": "%s"},
+		{"id": "a6"}]`, deposit, solana.Signature{1}, elsewhere)
+
+	require.Equal(t, [3]int{3, 1, 2}, r.must(r.ImportFile(t.Context(), strings.NewReader(file))))
+	records := r.history()
+	require.Equal(t, "77", records[0].SolDelta.String())
+	require.EqualValues(t, 5000, *records[0].NetworkFeeLamports)
+	require.Equal(t, []any{sandbox.CodePaused, "sandbox-state"}, []any{records[1].Code, records[1].Rule})
+	require.Equal(t, "-9", records[2].SolDelta.String(), "what the node lacks is kept as saved")
+	require.Equal(t, [3]int{0, 0, 2}, r.must(r.ImportFile(t.Context(), strings.NewReader(file))))
+}
+
+func TestFileRecords_ReadsFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	const clean = "{\"sandbox\": {\"id\": 1},\n \"items\": [{\"id\":\"é\"}, {\"id\":\"b\"}]}\n"
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	require.NoError(t, err)
+	for name, file := range map[string]string{
+		"clean": clean, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": wide,
+		"bare list": `[{"id":"é"},{"id":"b"}]`, "appended pages": `{"Items":[{"id":"é"}],"nextCursor":"x"} {"items":[{"id":"b"}]}`,
+	} {
+		var records []string
+		for record, err := range fileRecords(strings.NewReader(file)) {
+			require.NoError(t, err, name)
+			records = append(records, string(record))
+		}
+		require.Equal(t, []string{`{"id":"é"}`, `{"id":"b"}`}, records, name)
+	}
+}
+
+func TestFileRecords_NamesWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]string{
+		``:                      "after record 0: the file ends too soon",
+		`{"items":[{"id":"a"},`: "after record 1: the file ends too soon",
+		`{"sol":"1"}`:           "expected what",
+		`id,status`:             "invalid character",
+		`["` + strings.Repeat("x", 3*maxRecordBytes) + `"]`: "larger than 4 MB",
+	} {
+		var last error
+		for _, err := range fileRecords(strings.NewReader(file)) {
+			last = err
+		}
+		require.ErrorContains(t, last, want)
+	}
+}
