@@ -66,6 +66,9 @@ type Limits struct {
 	MaxNetworkFeeLamports *Amount `json:"maxNetworkFeeLamports,omitempty"`
 	// PriorityFees is the budget for fees above the base fee. Past it, actions pass only at the base fee.
 	PriorityFees *LamportLimit `json:"priorityFees,omitempty"`
+	// MaxTipLamports lets the builder add one tip of up to that much to an action, for a relay of the operator's.
+	// A tip counts against both limits above, and as outflow. Without it no action is tipped.
+	MaxTipLamports *Amount `json:"maxTipLamports,omitempty"`
 }
 
 // LamportLimit caps SOL over a rolling window.

@@ -210,6 +210,9 @@ func (v *rulesValidator) limits(limits Limits) {
 	v.lamportLimit("limits.window", limits.Window)
 	v.positive("limits.maxNetworkFeeLamports", limits.MaxNetworkFeeLamports)
 	v.lamportLimit("limits.priorityFees", limits.PriorityFees)
+	if tip := limits.MaxTipLamports; tip != nil && *tip == 0 {
+		v.fail("limits.maxTipLamports", "must be above zero; leave it out to allow no tip")
+	}
 }
 
 func (v *rulesValidator) tokens(tokens []TokenRule) {

@@ -19,7 +19,7 @@ const (
 			"spendLimit": {"lamports": "1000000000", "windowSeconds": 86400}, "helpers": [], "exits": [{"name": "Pump.fun", "instructions": ["sell"]}]}],
 		"transferAllowlist": ["` + usdcAddress + `"],
 		"limits": {"perActionLamports": 5, "window": {"lamports": "6", "windowSeconds": 7}, "maxNetworkFeeLamports": "8",
-			"priorityFees": {"lamports": "9", "windowSeconds": 10}},
+			"priorityFees": {"lamports": "9", "windowSeconds": 10}, "maxTipLamports": "4"},
 		"tokens": [{"mint": "*", "buyLimit": {"lamports": "11", "windowSeconds": 12}, "spendLimit": {"amount": "18446744073709551615", "windowSeconds": 13}}],
 		"onlyListedTokens": true}`
 )
@@ -41,6 +41,7 @@ var faultyRules = map[string]string{
 	`{"version": 3, "transferAllowlist": ["` + pumpAddress + `", "` + pumpAddress + ` "]}`:                                                 "transferAllowlist[1]",
 	`{"version": 3, "limits": {"perActionLamports": "-1"}}`:                                                                                "limits.perActionLamports",
 	`{"version": 3, "limits": {"maxNetworkFeeLamports": "0"}}`:                                                                             "limits.maxNetworkFeeLamports",
+	`{"version": 3, "limits": {"maxTipLamports": 0}}`:                                                                                      "limits.maxTipLamports: must be above zero",
 	`{"version": 3, "limits": {"window": {"lamports": 1, "windowSeconds": 99999999}}}`:                                                     "limits.window.windowSeconds",
 	`{"version": 3, "tokens": [{"mint": "*"}, {"mint": "*"}]}`:                                                                             "tokens[1].mint",
 	`{"version": 3, "tokens": [{"mint": "So11111111111111111111111111111111111111112", "spendLimit": {"amount": 1, "windowSeconds": 1}}]}`: "wrapped SOL",
