@@ -42,7 +42,8 @@ func (r *Registry) View(account *Account) sandbox.AccountView {
 			decoded := layout.Decode(account.Data)
 			dropPadding(decoded.Fields)
 			view.Type, view.Fields = layout.Name, decoded.Fields
-			if len(decoded.Missing) > 0 {
+			// An account from an older version is shorter, and may have been allocated with room to spare.
+			if !decoded.OtherVersion() && !decoded.Padded {
 				view.Error = decoded.Problem()
 			}
 		}

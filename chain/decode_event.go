@@ -102,15 +102,20 @@ func (e *eventReader) logged(text string) {
 // describeEvent uses the emitting program's IDL alone, since discriminators collide across programs.
 func (r *Registry) describeEvent(program solana.PublicKey, data []byte) sandbox.Event {
 	event := sandbox.Event{Program: program.String()}
+	unread := len(data)
 	if known := r.decoderOf(program).idl; known == nil {
 		event.Error = "there is no IDL for this program"
 	} else if layout, ok := known.MatchEvent(data); !ok {
 		event.Error = "the IDL has no event with this discriminator"
 	} else {
 		decoded := layout.Decode(data)
-		event.Name, event.Fields, event.Error = layout.Name, decoded.Fields, decoded.Problem()
+		event.Name, event.Fields, unread = layout.Name, decoded.Fields, decoded.Extra
+		// Programs add fields at the end of their events, so an IDL is often older or newer than the event.
+		if !decoded.OtherVersion() {
+			event.Error = decoded.Problem()
+		}
 	}
-	if event.Error != "" {
+	if event.Error != "" || unread > 0 {
 		event.Data = base64.StdEncoding.EncodeToString(data)
 	}
 	return event

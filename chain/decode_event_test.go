@@ -109,8 +109,9 @@ func TestRegistry_Describe_EventKeepsBytesAndReason(t *testing.T) {
 	for text, want := range map[string]sandbox.Event{
 		"AQID":      {Name: "A", Fields: both},
 		"AQ== AgM=": {Name: "A", Fields: both},
-		"AQI=":      {Name: "A", Fields: map[string]any{"firstOne": "2"}, Data: "AQI=", Error: "shorter than the IDL's layout; missing: second"},
-		"AQIDBA==":  {Name: "A", Fields: both, Data: "AQIDBA==", Error: "longer than the IDL's layout; bytes left over: 1"},
+		"AQI=":      {Name: "A", Fields: map[string]any{"firstOne": "2"}},
+		"AQ==":      {Name: "A", Fields: map[string]any{}, Data: "AQ==", Error: "shorter than the IDL's layout; missing: firstOne, second"},
+		"AQIDBA==":  {Name: "A", Fields: both, Data: "AQIDBA=="},
 		"Ag==":      {Data: "Ag==", Error: "the IDL has no event with this discriminator"},
 		"!!!":       {Data: "ISEh", Error: "the log line is not base64"},
 	} {

@@ -115,7 +115,8 @@ type Instruction struct {
 	Inner []Instruction `json:"inner,omitempty"`
 }
 
-// Event is one event that a program emitted. One that does not decode in full keeps its bytes and the reason.
+// Event is one event that a program emitted. One that does not decode keeps its bytes and the reason.
+// One that only goes on past the fields of its IDL keeps its bytes, and has no error.
 type Event struct {
 	Program string         `json:"program"`
 	Name    string         `json:"name,omitempty"`

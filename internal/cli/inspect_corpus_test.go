@@ -194,10 +194,8 @@ func (c corpusCheck) sameEvent(want expectedEvent, got sandbox.Event) bool {
 		return keptBytes && (want.Name == "" || c.undecodable(want.Program, want.Name))
 	case got.Name != want.Name || !assert.ObjectsAreEqual(inCamelCase(want.Fields, want.PrefixFields), inCamelCase(got.Fields)):
 		return false
-	case want.MissingFields != nil:
-		return keptBytes && strings.Contains(got.Error, "missing: "+names.Camel(want.MissingFields[0]))
 	default:
-		return got.Error == "" || keptBytes
+		return got.Error == "" && (got.Data == "" || got.Data == want.Data)
 	}
 }
 

@@ -29,6 +29,13 @@ type Decoded struct {
 	Err error
 	// Extra counts the bytes after the last field.
 	Extra int
+	// Padded says that the data ended inside a field, of which it held only zeros.
+	Padded bool
+}
+
+// OtherVersion reports whether the data is whole, but from a version of the program with more or fewer fields at the end.
+func (d Decoded) OtherVersion() bool {
+	return d.Extra > 0 || len(d.Missing) > 0 && len(d.Fields) > 0 && d.Err == nil
 }
 
 // Problem says how the data differs from the layout. It is empty when they agree.
@@ -50,11 +57,12 @@ func (l *Layout) Decode(data []byte) Decoded {
 	r := newReader(data[min(len(l.Discriminator), len(data)):])
 	decoded := Decoded{Fields: make(map[string]any, len(l.Fields))}
 	for i, field := range l.Fields {
-		ended := len(r.data) == 0
+		rest := r.data
 		value, err := r.field(field)
 		if err != nil {
-			if !ended {
+			if len(rest) > 0 {
 				decoded.Err = fmt.Errorf("field %s: %w", field.Name, err)
+				decoded.Padded = errors.Is(err, errShort) && len(bytes.TrimLeft(rest, "\x00")) == 0
 			}
 			for _, missing := range l.Fields[i:] {
 				decoded.Missing = append(decoded.Missing, missing.Name)

@@ -23,7 +23,8 @@ import (
 
 const noticeHead = `Paddock's built-in IDLs (under chain/internal) are generated from packages that the
 programs' makers publish. They are changed: only names, types, flags, addresses, seeds, error codes and
-discriminators are kept. Each stays under the licence that its package states.
+discriminators are kept, and fields that the makers have documented since are added.
+Each stays under the licence that its package states.
 `
 
 // kept lists the keys that state facts about a program's interface. Prose (docs, msg) and constants are left out.
@@ -110,6 +111,9 @@ func reduce(s source, original []byte) ([]byte, error) {
 	}
 	if stated, ok := document["address"].(string); ok && stated != s.address {
 		return nil, fmt.Errorf("the IDL is for %s", stated)
+	}
+	if err := s.additions.apply(document); err != nil {
+		return nil, err
 	}
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "{\n\"address\": %q,\n\"name\": %q", s.address, s.title)

@@ -7,6 +7,8 @@ type source struct {
 	pkg                           pkg
 	// path is a JSON file or, with variable, a script that declares the IDL as an object literal.
 	path, variable string
+	// additions are what the makers have documented since they published the package.
+	additions additions
 }
 
 // pkg is a pinned package, from npm unless it is a crate.
@@ -21,7 +23,7 @@ var (
 )
 
 var sources = []source{
-	{venue: "pump", folder: "pump", title: "Pump.fun", address: "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P", pkg: pumpClient, path: "idls/pump.json"},
+	{venue: "pump", folder: "pump", title: "Pump.fun", address: "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P", pkg: pumpClient, path: "idls/pump.json", additions: pumpBlock0Tax},
 	{venue: "pump", folder: "pumpfees", title: "Pump.fun fees", address: "pfeeUxB6jkeY1Hxd7CsFCAjcbHA9rWtchMGdZ6VojVZ", pkg: pumpClient, path: "idls/pump_fees.json"},
 	{venue: "pump", folder: "pumpswap", title: "PumpSwap", address: "pAMMBay6oceH9fJKBRHGP5D4bD4sWpmSwMn52FMfXEA", pkg: pumpClient, path: "idls/pump_amm.json"},
 	{venue: "kamino", folder: "kamino", title: "Kamino Lending", address: "KLend2g3cP87fffoy8q1mQqGKjrxjC8boSyAYavgmjD", pkg: klendSDK, path: "src/idl/klend.json"},
