@@ -31,7 +31,7 @@ const (
 
 const (
 	defaultTimeout      = 5 * time.Second
-	defaultPollInterval = 400 * time.Millisecond
+	defaultPollInterval = 500 * time.Millisecond
 	defaultStallTimeout = 5 * time.Second
 	defaultMaxReply     = 32 << 20
 	idleConnections     = 1024
@@ -51,7 +51,7 @@ type Config struct {
 	RequestsPerSecond float64
 	// Timeout bounds one try at one endpoint. The default is 5 s.
 	Timeout time.Duration
-	// PollInterval is how often Slots polls while its subscription is down. The default is 400 ms.
+	// PollInterval is how often Slots polls while its subscription is down. The default is 500 ms.
 	PollInterval time.Duration
 	// StallTimeout is how long a subscription may be silent before Slots replaces it. The default is 5 s.
 	StallTimeout time.Duration

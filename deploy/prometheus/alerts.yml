@@ -77,7 +77,7 @@ groups:
           summary: Actions arrive faster than workers finish them.
           runbook: docs/monitoring.md#paddockqueuegrowing
 
-      # A blockhash lives about a minute, so by now a sent action has landed or can be proven expired.
+      # A blockhash lives 150 blocks, a minute at most, so by now a sent action has landed or can be proven expired.
       - alert: PaddockActionsStuckSent
         expr: max(paddock_oldest_sent_age_seconds) > 180
         for: 2m

@@ -23,7 +23,7 @@ import (
 // Defaults of a Config.
 const (
 	DefaultListen   = "127.0.0.1:0"
-	DefaultSlotTime = 400 * time.Millisecond
+	DefaultSlotTime = 200 * time.Millisecond
 	DefaultFinality = 2
 )
 

@@ -126,10 +126,11 @@ func (c *Chain) AdvanceSlots(n int) error {
 }
 
 // SetFinality sets by how many blocks `finalized` trails `confirmed`, up to MaxFinality. What is final stays so.
+// Alpenglow is 0, and TowerBFT is 32.
 func (c *Chain) SetFinality(blocks int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.finality = uint64(min(max(blocks, 1), MaxFinality))
+	c.finality = uint64(min(max(blocks, 0), MaxFinality))
 }
 
 // Finalize makes blocks until all that has landed so far is finalized.

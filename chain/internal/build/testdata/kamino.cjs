@@ -17,7 +17,7 @@ const { createNoopSigner, isSignerRole, isWritableRole } = requireAsSdk("@solana
 const Decimal = requireAsSdk("decimal.js");
 const BN = requireAsSdk("bn.js");
 
-const slotMs = 400;
+const slotMs = 200;
 const answer = (value) => ({ send: async () => value });
 
 function nodeOf(accounts, slot) {
