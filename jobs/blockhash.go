@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"paddock/chain/rpc"
+	"paddock/internal/base/priority"
 )
 
 // A blockhash is good for 150 blocks, however long a block takes, so its age is watched in both time and slots.
@@ -17,6 +18,12 @@ const (
 	blockhashRefreshSlots = 15
 	blockhashMaxSlots     = 60
 	sharedReadTimeout     = 10 * time.Second
+)
+
+// The newest slot that a provider has heard of is up to this far ahead of the confirmed one, and of the finalized one.
+const (
+	confirmedLagSlots = 4
+	finalizedLagSlots = confirmedLagSlots + 32
 )
 
 // blockhashes shares one recent blockhash among all actions. It asks the node only while actions need one.
@@ -43,7 +50,8 @@ func (b *blockhashes) get(ctx context.Context) (rpc.Blockhash, error) {
 
 func (b *blockhashes) refresh(ctx context.Context) <-chan singleflight.Result {
 	return b.fetching.DoChan("", func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sharedReadTimeout)
+		// Actions of every tier wait for this one call.
+		ctx, cancel := context.WithTimeout(priority.WithTier(context.WithoutCancel(ctx), priority.Owner), sharedReadTimeout)
 		defer cancel()
 		asked := time.Now()
 		blockhash, err := b.node.LatestBlockhash(ctx)
@@ -52,6 +60,16 @@ func (b *blockhashes) refresh(ctx context.Context) <-chan singleflight.Result {
 		}
 		return blockhash, err
 	})
+}
+
+// reachedSlot gives a slot that the node had reached when it gave the blockhash. Some providers label an answer with
+// the newest slot that they have heard of, and would keep a trial waiting that asked for that slot.
+func (b *blockhashes) reachedSlot(blockhash rpc.Blockhash) uint64 {
+	lag := uint64(confirmedLagSlots)
+	if b.node.Commitment() == rpc.Finalized {
+		lag = finalizedLagSlots
+	}
+	return blockhash.Slot - min(blockhash.Slot, lag)
 }
 
 // stillGood learns the chain's slot from a trial, and reports whether the blockhash that it used has enough life left.

@@ -11,6 +11,7 @@ import (
 
 	"paddock/guard"
 	"paddock/internal/base/metrics"
+	"paddock/internal/base/priority"
 	"paddock/sandbox"
 	"paddock/store"
 )
@@ -43,13 +44,15 @@ func (w *Worker) work(ctx context.Context, id uuid.UUID) {
 		w.deps.Metrics.Stage(metrics.StageQueue, job.Age)
 	}
 	a := attempt{Job: job, started: started}
+	ctx = priority.WithSince(ctx, started.Add(-job.Age))
 	if judged, err := w.pipeline(ctx, a); err != nil {
 		w.conclude(ctx, a, judged, err)
 	}
 }
 
 // pipeline takes an action through build, simulate, guard, sign and send. A stage's error ends the round, and
-// [round.next] decides whether another follows. judged says whether the guard saw the action.
+// [round.next] decides whether another follows, which builds again only if it must.
+// judged says whether the guard saw the action.
 func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err error) {
 	defer w.stages.containPanic(a.ID, &err)
 	ctx, cancel := context.WithDeadline(ctx, a.started.Add(a.TimeLeft))
@@ -57,11 +60,12 @@ func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err erro
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return false, stale()
 	}
+	defer w.keepLease(ctx, a.ID)()
 	o, err := w.stages.open(ctx, a.ID, a.SandboxID, a.Principal, a.Terms, a.Request)
 	if err != nil {
 		return false, err
 	}
-	r := round{choices: choices{build: buildChoices{fresh: a.Attempt > 0}}}
+	var r round
 	for {
 		var committed []byte
 		r.plan, err = w.stages.build(ctx, o, r.choices.build, r.plan)
@@ -80,11 +84,8 @@ func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err erro
 			return true, nil
 		}
 		next, again := r.next(o, err)
-		if !again {
+		if !again || !pause(ctx, r.delayAfter(err)) {
 			return judged, err
-		}
-		if isIncomplete(err) {
-			pause(ctx, retryDelay(r.choices.incompleteRetries))
 		}
 		r = round{choices: next, plan: r.plan}
 	}
@@ -166,10 +167,16 @@ func retryDelay(retries int) time.Duration {
 	return min(firstRetryDelay<<min(retries, 8), maxRetryDelay)
 }
 
-func pause(ctx context.Context, delay time.Duration) {
+// pause waits, and reports whether there is still time to go on.
+func pause(ctx context.Context, delay time.Duration) bool {
+	if delay == 0 {
+		return true
+	}
 	select {
 	case <-time.After(delay):
+		return true
 	case <-ctx.Done():
+		return false
 	}
 }
 

@@ -54,7 +54,7 @@ func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, who store.Princi
 		return nil, err
 	}
 	// The caller is waiting, and can ask again itself.
-	r := round{choices: choices{incompleteRetries: maxIncompleteRetries}}
+	r := round{choices: choices{incompleteRetries: maxIncompleteRetries, nodeRetries: maxNodeRetries}}
 	for {
 		r.plan, err = p.stages.build(ctx, o, r.choices.build, r.plan)
 		if err == nil {

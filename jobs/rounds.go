@@ -2,14 +2,21 @@ package jobs
 
 import (
 	"errors"
+	"slices"
+	"time"
 
 	"paddock/chain"
+	"paddock/chain/rpc"
 	"paddock/guard"
 	"paddock/sandbox"
 )
 
-// A node whose simulations keep lacking what the guard needs will not mend by itself.
-const maxIncompleteRetries = 2
+const (
+	// A node whose simulations keep lacking what the guard needs will not mend by itself.
+	maxIncompleteRetries = 2
+	// After this many failed calls the action gives its place in the worker to another, and starts again later.
+	maxNodeRetries = 4
+)
 
 // round is one pass through the stages. Each result is nil until its stage has run.
 type round struct {
@@ -31,6 +38,7 @@ type choices struct {
 
 	renewedBlockhash  bool
 	incompleteRetries int
+	nodeRetries       int
 }
 
 // buildChoices are those that change the instructions.
@@ -58,6 +66,8 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 		next.exactBudget, next.build.allLamports = &r.trial.budget, r.trial.trace.Keys[0].After
 	case isIncomplete(cause) && next.incompleteRetries < maxIncompleteRetries:
 		next.incompleteRetries++
+	case isPassingNodeFault(cause) && next.nodeRetries < maxNodeRetries:
+		next.nodeRetries++
 	case refusal == nil:
 		return next, false
 	case refusal.Code == sandbox.CodeTrialFailed && !next.build.fresh:
@@ -75,6 +85,23 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 		return next, false
 	}
 	return next, true
+}
+
+// delayAfter gives the time that the node needs before the next round.
+func (r round) delayAfter(cause error) time.Duration {
+	switch {
+	case isIncomplete(cause):
+		return retryDelay(r.choices.incompleteRetries)
+	case isPassingNodeFault(cause):
+		return min(max(retryDelay(r.choices.nodeRetries), rpc.RetryAfter(cause)), maxRetryDelay)
+	}
+	return 0
+}
+
+// isPassingNodeFault reports whether a call failed that may well succeed if it is made again.
+func isPassingNodeFault(cause error) bool {
+	return slices.ContainsFunc([]error{rpc.ErrRateLimited, rpc.ErrBehind, rpc.ErrTimeout, rpc.ErrUnavailable, rpc.ErrMalformed},
+		func(kind error) bool { return errors.Is(cause, kind) })
 }
 
 // isIncomplete reports whether the node's simulation lacked something that the guard needs, or did not add up.

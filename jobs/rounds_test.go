@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"paddock/chain"
+	"paddock/chain/rpc"
 	"paddock/sandbox"
 	"paddock/store"
 )
@@ -42,7 +43,7 @@ func TestRound_Next_ComesToAnEnd(t *testing.T) {
 				r.trial.budget.unitPrice = 1
 			}
 			causes := []error{
-				errBlockhashUnusable, chain.ErrIncomplete, guardUnavailable(), sandbox.Refuse(sandbox.CodeTrialFailed, "Failed."),
+				errBlockhashUnusable, &rpc.Error{Kind: rpc.ErrRateLimited}, chain.ErrIncomplete, guardUnavailable(), sandbox.Refuse(sandbox.CodeTrialFailed, "Failed."),
 				fmt.Errorf("%w: %w", errWaiting, sandbox.Refuse(sandbox.CodeLimitWindow, "Reserved.")),
 			}
 			for _, open := range []struct {

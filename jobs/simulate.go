@@ -102,7 +102,7 @@ func (s *stages) runTrial(ctx context.Context, o *order, p *plan, budget budget)
 	if err != nil {
 		return nil, err
 	}
-	wire, minSlot, ranAt := unsigned.Wire(solana.Signature{}), max(o.terms.LastLandedSlot, blockhash.Slot), time.Now()
+	wire, minSlot, ranAt := unsigned.Wire(solana.Signature{}), max(o.terms.LastLandedSlot, s.blockhashes.reachedSlot(blockhash)), time.Now()
 	result, err := s.RPC.Simulate(ctx, wire, unsigned.Writable, minSlot)
 	if err != nil {
 		return nil, err

@@ -38,25 +38,25 @@ func (w *wireAccount) account(address solana.PublicKey) (*chain.Account, *Error)
 }
 
 // Accounts gives each address's state, nil where there is none, as of a slot no older than minSlot. More than 100
-// addresses take several calls, and the slot is then the lowest of theirs.
+// addresses, or than the provider allows, take several calls, and the slot is then the lowest of theirs.
 func (c *Client) Accounts(ctx context.Context, minSlot uint64, addresses ...solana.PublicKey) ([]*chain.Account, uint64, error) {
 	if len(addresses) == 0 {
 		return nil, minSlot, nil
 	}
 	accounts := make([]*chain.Account, 0, len(addresses))
 	lowest := uint64(math.MaxUint64)
-	for chunk := range slices.Chunk(addresses, maxAccountsPerCall) {
+	err := inChunks(addresses, maxAccountsPerCall, func(chunk []solana.PublicKey) error {
 		params := c.appendOptions(append(appendList(make([]byte, 0, 47*len(chunk)+96), chunk), ','), minSlot)
-		err := c.call(ctx, request{method: methodAccounts, params: append(params, base64Encoding+"}"...), read: func(result json.RawMessage) *Error {
+		return c.call(ctx, request{method: methodAccounts, params: append(params, base64Encoding+"}"...), items: len(chunk), read: func(result json.RawMessage) *Error {
 			read, slot, failure := readAccounts(result, minSlot, chunk)
 			if failure == nil {
 				accounts, lowest = append(accounts, read...), min(lowest, slot)
 			}
 			return failure
 		}})
-		if err != nil {
-			return nil, 0, err
-		}
+	})
+	if err != nil {
+		return nil, 0, err
 	}
 	return accounts, lowest, nil
 }
@@ -95,7 +95,9 @@ func (c *Client) ProgramAccounts(ctx context.Context, minSlot uint64, program so
 			params = fmt.Appendf(params, `{"memcmp":{"offset":%d,"bytes":"%s"}}`, filter.Offset, solana.Base58(filter.Bytes))
 		}
 	}
-	return c.keyedAccounts(ctx, methodProgramAccounts, append(params, "]}"...), minSlot)
+	accounts, slot, err := c.keyedAccounts(ctx, methodProgramAccounts, append(params, "]}"...), minSlot)
+	// A provider's index can go on listing an account that has been closed.
+	return slices.DeleteFunc(accounts, func(a *chain.Account) bool { return a.Lamports == 0 || a.Owner != program }), slot, err
 }
 
 // TokenAccounts gives an owner's accounts under one token program.

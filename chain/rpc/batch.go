@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,9 +20,12 @@ const (
 
 // callAll makes requests of one method in batches, and gives each its error.
 func (c *Client) callAll(ctx context.Context, requests []request) []error {
+	if len(requests) == 0 {
+		return nil
+	}
 	size := maxBatch
-	if perSecond := c.config.RequestsPerSecond; perSecond > 0 {
-		size = min(size, max(1, int(perSecond/parallelRequests)))
+	for _, e := range c.endpoints {
+		size = e.throttle.BatchSize(requests[0].method, size)
 	}
 	errs := make([]error, len(requests))
 	var group errgroup.Group
@@ -43,15 +47,24 @@ func (c *Client) callBatch(ctx context.Context, requests []request, errs []error
 	for i := range b.open {
 		b.open[i] = i
 	}
-	err := c.withFailover(ctx, requests[0], func(e *endpoint) *Error {
-		if len(b.open) > 1 && !e.noBatches.Load() {
-			if failure, refused := c.exchangeBatch(ctx, e, &b); !refused {
-				return failure
-			}
+	err := c.withFailover(ctx, requests[0], func(e *endpoint, first request) *Error {
+		for i := range requests {
+			requests[i].place = first.place
+		}
+		if len(b.open) == 1 || e.noBatches.Load() {
+			return c.exchangeSingly(ctx, e, &b)
+		}
+		failure, refused := c.exchangeBatch(ctx, e, &b)
+		if !refused {
+			return failure
+		}
+		// An endpoint that refuses single calls too, as on a plan that is used up, may have nothing against batches.
+		asked := len(b.open)
+		if failure = c.exchangeSingly(ctx, e, &b); len(b.open) < asked {
 			e.noBatches.Store(true)
 			e.logger.Info("RPC endpoint takes no batches; asking it one call at a time")
 		}
-		return c.exchangeSingly(ctx, e, &b)
+		return failure
 	})
 	for _, i := range b.open {
 		if errs[i] == nil {
@@ -105,9 +118,10 @@ func (c *Client) exchangeSingly(ctx context.Context, e *endpoint, b *batch) *Err
 
 // exchangeBatch sends the open requests as one. It reports refused if the endpoint does not take batches.
 func (c *Client) exchangeBatch(ctx context.Context, e *endpoint, b *batch) (failure *Error, refused bool) {
-	if failure := c.spend(ctx, e, len(b.open)); failure != nil {
+	if failure := e.awaitTurn(ctx, b.requests[0], len(b.open)); failure != nil {
 		return failure, false
 	}
+	sentAt := time.Now()
 	body := make([]byte, 0, 256*len(b.open))
 	for _, i := range b.open {
 		body = appendRequest(append(body, ','), i, b.requests[i].method, b.requests[i].params)
@@ -124,14 +138,22 @@ func (c *Client) exchangeBatch(ctx context.Context, e *endpoint, b *batch) (fail
 	for _, r := range replies {
 		byID[strings.Trim(string(r.ID), `"`)] = r
 	}
-	return b.settle(e, func(i int) *Error {
+	limited := 0
+	failure = b.settle(e, func(i int) *Error {
 		failure := whole
 		if failure == nil {
 			failure = c.readItem(answer, byID[strconv.Itoa(i)], b.requests[i])
 		}
+		if failure != nil && failure.is(ErrRateLimited) {
+			limited++
+		}
 		c.record(ctx, e, b.requests[i], failure)
 		return failure
-	}), false
+	})
+	if limited > 0 {
+		e.throttle.Refused(b.requests[0].method, limited, sentAt)
+	}
+	return failure, false
 }
 
 func (c *Client) readItem(answer response, item reply, r request) *Error {

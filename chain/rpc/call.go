@@ -1,12 +1,16 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"paddock/chain/rpc/internal/throttle"
+	"paddock/internal/base/priority"
 )
 
 const (
@@ -14,7 +18,7 @@ const (
 	livePatience       = 2 * time.Second
 	backgroundPatience = time.Minute
 	firstRetryDelay    = 25 * time.Millisecond
-	maxRounds          = 6
+	maxRounds          = 7
 )
 
 // request is a call, and the reader of its result. A result that the reader refuses is sought at the next endpoint.
@@ -25,10 +29,14 @@ type request struct {
 	// first is the endpoint to start from.
 	first int
 	probe bool
+	// items is the length of the list in params, for a method whose lists a provider may limit.
+	items int
+	// place is the call's place in the line of a limited endpoint. It keeps that place from try to try.
+	place throttle.Call
 }
 
-func (c *Client) patience() time.Duration {
-	if c.background {
+func (r request) patience() time.Duration {
+	if r.place.Tier == priority.Background {
 		return backgroundPatience
 	}
 	return livePatience
@@ -36,23 +44,30 @@ func (c *Client) patience() time.Duration {
 
 func (c *Client) call(ctx context.Context, r request) error {
 	body := appendRequest(make([]byte, 0, len(r.params)+96), 1, r.method, r.params)
-	return c.withFailover(ctx, r, func(e *endpoint) *Error { return c.exchange(ctx, e, r, body) })
+	return c.withFailover(ctx, r, func(e *endpoint, r request) *Error { return c.exchange(ctx, e, r, body) })
 }
 
+// A try makes a request of one endpoint.
+type try func(*endpoint, request) *Error
+
 // withFailover tries the endpoints in turn, and goes round again for those that only need a moment.
-func (c *Client) withFailover(ctx context.Context, r request, try func(*endpoint) *Error) error {
+func (c *Client) withFailover(ctx context.Context, r request, try try) error {
+	r.place = c.placeOf(ctx, r)
 	candidates := c.endpoints
 	if r.first > 0 {
 		candidates = slices.Concat(candidates[r.first:], candidates[:r.first])
 	}
-	giveUp := time.Now().Add(c.patience())
+	var giveUp time.Time
 	for round := 0; ; round++ {
-		failures := c.round(ctx, r.method, candidates, try)
+		failures := c.round(ctx, r, candidates, try)
 		if failures == nil {
 			return nil
 		}
 		if err := ctx.Err(); err != nil {
 			return fmt.Errorf("%s: %w", r.method, err)
+		}
+		if round == 0 {
+			giveUp = time.Now().Add(r.patience())
 		}
 		var wait time.Duration
 		candidates, wait = worthRetrying(failures, firstRetryDelay<<round)
@@ -70,22 +85,22 @@ type failedTry struct {
 	failure  *Error
 }
 
-// round tries the healthy candidates and then, as a last resort, the others. It gives nil on success.
-func (c *Client) round(ctx context.Context, method string, candidates []*endpoint, try func(*endpoint) *Error) []failedTry {
+// round tries the candidates that are healthy and have room and then, as a last resort, the others. It gives nil on success.
+func (c *Client) round(ctx context.Context, r request, candidates []*endpoint, try try) []failedTry {
 	var failures []failedTry
 	queue := slices.Clip(candidates)
 	for i := 0; i < len(queue); i++ {
 		e := queue[i]
-		if 1 < len(candidates) && i < len(candidates) && !e.admits(time.Now()) {
+		if 1 < len(candidates) && i < len(candidates) && (e.throttle.Crowded(r.place) || !e.admits(time.Now())) {
 			queue = append(queue, e)
 			continue
 		}
-		failure := c.attempt(ctx, e, try)
+		failure := c.attempt(ctx, e, r, try)
 		if failure == nil {
 			return nil
 		}
-		failure.Method, failure.Endpoint = method, e.index
-		if failure.is(ErrRejected) || ctx.Err() != nil {
+		failure.Method, failure.Endpoint = r.method, e.index
+		if failure.is(ErrRejected) || failure.longestList > 0 || ctx.Err() != nil {
 			return []failedTry{{e, failure}}
 		}
 		failures = append(failures, failedTry{e, failure})
@@ -93,14 +108,14 @@ func (c *Client) round(ctx context.Context, method string, candidates []*endpoin
 	return failures
 }
 
-func (c *Client) attempt(ctx context.Context, e *endpoint, try func(*endpoint) *Error) *Error {
-	if left := e.pauseLeft(time.Now(), c.background); left > 0 {
-		return &Error{Kind: ErrRateLimited, Detail: "it asked for a pause", RetryAfter: left}
+func (c *Client) attempt(ctx context.Context, e *endpoint, r request, try try) *Error {
+	if failure := cmp.Or(e.paused(r.method, time.Now()), e.checkLength(r, time.Now())); failure != nil {
+		return failure
 	}
 	if failure := c.verify(ctx, e); failure != nil {
 		return failure
 	}
-	return try(e)
+	return try(e, r)
 }
 
 // worthRetrying gives the endpoints that a short wait can cure, and the shortest wait.
@@ -151,9 +166,7 @@ func (c *Client) verify(ctx context.Context, e *endpoint) *Error {
 	if e.unverifiedAt.After(arrived) {
 		return new(e.unverifiedBy)
 	}
-	// Live calls may be waiting for the answer, so the question never queues as a background call.
-	live := Client{shared: c.shared}
-	failure := live.askGenesis(ctx, e)
+	failure := c.askGenesis(ctx, e)
 	if failure != nil && ctx.Err() == nil {
 		e.unverifiedAt, e.unverifiedBy = time.Now(), *failure
 	}
@@ -173,25 +186,12 @@ func (c *Client) askGenesis(ctx context.Context, e *endpoint) *Error {
 		e.verified.Store(true)
 		return nil
 	}}
+	if failure := e.paused(r.method, time.Now()); failure != nil {
+		return failure
+	}
+	// Calls of any tier may be waiting for the answer.
+	r.place = throttle.Call{Method: r.method, Tier: priority.Owner}
 	return c.exchange(ctx, e, r, appendRequest(nil, 1, r.method, nil))
-}
-
-// spend waits until the endpoint's budget allows the requests.
-func (c *Client) spend(ctx context.Context, e *endpoint, requests int) *Error {
-	var err error
-	if c.background {
-		err = e.budget.awaitSpare(ctx, requests)
-	} else {
-		wait, booked := e.budget.reserve(time.Now(), requests, livePatience)
-		if !booked {
-			return &Error{Kind: ErrRateLimited, Detail: "the request budget is spent", RetryAfter: wait, local: true}
-		}
-		err = sleep(ctx, wait)
-	}
-	if err != nil {
-		return transportError(err)
-	}
-	return nil
 }
 
 // RetryAfter gives the pause that a rate-limited call asks for, or zero.
@@ -200,4 +200,18 @@ func RetryAfter(err error) time.Duration {
 		return failure.RetryAfter
 	}
 	return 0
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return nil
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -3,6 +3,8 @@
 // It prefers endpoints in the order given, moves on from one that fails, lags or asks for a pause, and trusts none
 // before it has shown the right genesis hash. A provider's URL holds its API key, so errors, logs and metrics name an
 // endpoint by its index, from 0.
+//
+// It learns a provider's limits from its refusals, and then gives calls out in the order of the work's urgency.
 package rpc
 
 import (
@@ -47,7 +49,7 @@ type Config struct {
 	Commitment string
 	// GenesisHash is the chain that every endpoint must be on. By default the first to answer decides.
 	GenesisHash string
-	// RequestsPerSecond is the budget of each endpoint; each item of a batch counts. Zero is no limit.
+	// RequestsPerSecond is this client's budget at each endpoint; each item of a batch counts. Zero is no limit.
 	RequestsPerSecond float64
 	// Timeout bounds one try at one endpoint. The default is 5 s.
 	Timeout time.Duration
@@ -165,8 +167,8 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // Commitment is the commitment at which the client reads.
 func (c *Client) Commitment() string { return c.config.Commitment }
 
-// Background gives a client of the same endpoints that spends only the budget that live calls leave unused. When an
-// endpoint asks for a pause, it waits longer than they do.
+// Background gives a client of the same endpoints that gets a twentieth of a limited endpoint's calls, and all that
+// other work leaves unused. It sits out longer pauses than they do.
 func (c *Client) Background() *Client {
 	return &Client{shared: c.shared, endpoints: c.endpoints, background: true}
 }

@@ -92,7 +92,7 @@ func (c *Client) number(ctx context.Context, r request) (uint64, error) {
 
 // GenesisHash names the chain, once an endpoint has shown that it is on it.
 func (c *Client) GenesisHash(ctx context.Context) (string, error) {
-	if err := c.withFailover(ctx, request{method: methodGenesisHash}, func(*endpoint) *Error { return nil }); err != nil {
+	if err := c.withFailover(ctx, request{method: methodGenesisHash}, func(*endpoint, request) *Error { return nil }); err != nil {
 		return "", err
 	}
 	return *c.genesis.Load(), nil

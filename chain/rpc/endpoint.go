@@ -8,26 +8,23 @@ import (
 	"sync/atomic"
 	"time"
 
+	"paddock/chain/rpc/internal/throttle"
 	"paddock/internal/base/metrics"
 )
 
 const (
 	firstBench = 500 * time.Millisecond
 	maxBench   = 15 * time.Second
-	// firstPause doubles up to maxGuessedPause while an endpoint refuses calls and gives no Retry-After.
-	firstPause      = 100 * time.Millisecond
-	maxGuessedPause = 2 * time.Second
-	maxPause        = 5 * time.Minute
 )
 
 // endpoint is one node and what is known of its health.
 type endpoint struct {
-	index   int
-	url     *url.URL
-	header  http.Header
-	budget  *budget
-	metrics *metrics.Endpoint
-	logger  *slog.Logger
+	index    int
+	url      *url.URL
+	header   http.Header
+	throttle *throttle.Throttle
+	metrics  *metrics.Endpoint
+	logger   *slog.Logger
 
 	// verified is set once the node has shown the right genesis hash, and cleared when it fails: what comes back at
 	// the same address may be another node.
@@ -44,8 +41,9 @@ type endpoint struct {
 	down         bool
 	bench        time.Duration
 	benchedUntil time.Time
-	pause        time.Duration
-	pausedUntil  time.Time
+	// pauses and lists are by method.
+	pauses map[string]pause
+	lists  map[string]listLimit
 }
 
 func newEndpoint(index int, address *url.URL, config Config) *endpoint {
@@ -55,10 +53,11 @@ func newEndpoint(index int, address *url.URL, config Config) *endpoint {
 		password, _ := address.User.Password()
 		request.SetBasicAuth(address.User.Username(), password)
 	}
+	logger := config.Logger.With("endpoint", index)
 	return &endpoint{
-		index: index, url: address, header: request.Header, budget: newBudget(config.RequestsPerSecond),
-		metrics: config.Metrics.RPCEndpoint(index), logger: config.Logger.With("endpoint", index),
-		verifying: make(chan struct{}, 1),
+		index: index, url: address, header: request.Header, throttle: throttle.New(config.RequestsPerSecond, logger),
+		metrics: config.Metrics.RPCEndpoint(index), logger: logger,
+		verifying: make(chan struct{}, 1), pauses: map[string]pause{}, lists: map[string]listLimit{},
 	}
 }
 
@@ -81,55 +80,33 @@ func (e *endpoint) admits(now time.Time) bool {
 	return true
 }
 
-// pauseLeft is how long the endpoint still wants no calls. Background calls leave live ones a head start as long again.
-func (e *endpoint) pauseLeft(now time.Time, background bool) time.Duration {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.pausedUntil.IsZero() {
-		return 0
-	}
-	left := e.pausedUntil.Sub(now)
-	if background {
-		left += e.pause
-	}
-	return max(left, 0)
-}
-
 // observe learns from the outcome of a request. A probe's success does not end the bench: a node may answer cheap
 // calls and hang on real ones.
-func (e *endpoint) observe(now time.Time, failure *Error, probe bool) {
+func (e *endpoint) observe(now time.Time, failure *Error, r request) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch {
 	case failure == nil:
 		e.setDown(nil)
-		if !probe {
+		e.throttle.Taken(r.method)
+		if p, ok := e.pauses[r.method]; ok {
+			p.length = 0 // The next pause starts short again.
+			e.pauses[r.method] = p
+		}
+		if !r.probe {
 			e.bench = 0
 		}
 	case failure.is(ErrRateLimited):
-		e.startPause(now, failure.RetryAfter)
-		failure.RetryAfter = e.pausedUntil.Sub(now)
+		e.pauses[r.method] = e.pauses[r.method].after(failure, now)
+		e.throttle.Hold(r.method, e.pauses[r.method].until)
+		failure.RetryAfter = e.pauses[r.method].until.Sub(now)
+	case failure.longestList > 0:
+		e.lists[r.method] = listLimit{longest: failure.longestList, learned: now}
 	case !failure.local:
 		e.verified.Store(false)
 		e.setDown(failure)
 		e.bench = max(e.bench, firstBench)
 		e.benchedUntil = now.Add(e.bench)
-	}
-}
-
-func (e *endpoint) startPause(now time.Time, asked time.Duration) {
-	switch {
-	case asked > 0:
-		e.pause = min(asked, maxPause)
-	case now.Before(e.pausedUntil):
-		return // One of a burst of refusals.
-	case now.Before(e.pausedUntil.Add(e.pause)):
-		e.pause = min(2*e.pause, maxGuessedPause)
-	default:
-		e.pause = firstPause
-	}
-	if until := now.Add(e.pause); until.After(e.pausedUntil) {
-		e.pausedUntil = until
 	}
 }
 

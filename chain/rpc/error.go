@@ -55,6 +55,8 @@ type Error struct {
 
 	// local marks a failure of this request alone, which says nothing of the endpoint's health.
 	local bool
+	// longestList, unless zero, says that the request's list was too long, and what length to try.
+	longestList int
 }
 
 func (e *Error) Error() string {
@@ -96,22 +98,33 @@ type nodeError struct {
 	Message string `json:"message"`
 }
 
+const (
+	codeInvalidRequest = -32600
+	codeSlotSkipped    = -32007
+	codeListTooLong    = -32615
+)
+
 func (s *shared) classify(reported *nodeError) *Error {
 	failure := &Error{Code: reported.Code, Detail: s.scrub(reported.Message), local: true}
 	switch reported.Code {
 	case 429, -32029, -32429: // Providers' own codes.
 		failure.Kind = ErrRateLimited
+	case codeSlotSkipped:
+		// QuickNode uses Agave's code for its rate limit.
+		if failure.Kind = ErrRateLimited; strings.Contains(reported.Message, "skipped") {
+			failure.Kind = ErrNoHistory
+		}
 	case -32005:
 		failure.Kind, failure.local = ErrUnavailable, false
 	case -32016, -32004, -32014:
 		failure.Kind = ErrBehind
 	case -32020:
 		failure.Kind = ErrUnknownCursor
-	case -32001, -32007, -32009, -32011, -32019, -32021:
+	case -32001, -32009, -32011, -32019, -32021:
 		failure.Kind = ErrNoHistory
 	case -32601, -32010, -32015:
 		failure.Kind = ErrUnsupported
-	case -32600, -32602, -32002, -32003, -32006, -32013:
+	case codeInvalidRequest, -32602, -32002, -32003, -32006, -32013:
 		failure.Kind = ErrRejected
 	default:
 		failure.Kind = ErrUnavailable
@@ -152,8 +165,8 @@ const (
 	maxScrubbed  = 16 << 10
 )
 
-// unsafeText matches a URL, or a run of base58 or base64 longer than an address.
-var unsafeText = regexp.MustCompile(`[a-zA-Z]+://\S+|[A-Za-z0-9+/=]{48,}`)
+// unsafeText matches a URL, or a run of base58 or base64 longer than an address, with or without JSON's escapes.
+var unsafeText = regexp.MustCompile(`[a-zA-Z]+:\\?/\\?/\S+|[A-Za-z0-9+/=\\]{48,}`)
 
 // scrub makes a node's message safe to show: nodes and proxies echo the URL and the request.
 func (s *shared) scrub(message string) string {

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,9 +31,10 @@ func appendRequest(body []byte, id int, method string, params []byte) []byte {
 
 // exchange makes one request of one endpoint.
 func (c *Client) exchange(ctx context.Context, e *endpoint, r request, body []byte) *Error {
-	if failure := c.spend(ctx, e, 1); failure != nil {
+	if failure := e.awaitTurn(ctx, r, 1); failure != nil {
 		return failure
 	}
+	sentAt := time.Now()
 	answer, failure := c.post(ctx, e, body)
 	if failure == nil {
 		var parsed reply
@@ -41,7 +43,12 @@ func (c *Client) exchange(ctx context.Context, e *endpoint, r request, body []by
 		}
 		if failure = c.failureOf(answer, parsed); failure == nil {
 			failure = r.read(parsed.Result)
+		} else {
+			failure = reconsider(failure, answer, r)
 		}
+	}
+	if failure != nil && failure.is(ErrRateLimited) {
+		e.throttle.Refused(r.method, 1, sentAt)
 	}
 	c.record(ctx, e, r, failure)
 	return failure
@@ -55,7 +62,7 @@ func (c *Client) record(ctx context.Context, e *endpoint, r request, failure *Er
 		failure.Method, failure.Endpoint = r.method, e.index
 	}
 	c.config.Metrics.RPCRequest(r.method, failure.outcome())
-	e.observe(time.Now(), failure, r.probe)
+	e.observe(time.Now(), failure, r)
 }
 
 // failureOf judges a reply by its HTTP status first, since providers put anything in the body of a refusal.
@@ -63,19 +70,51 @@ func (c *Client) failureOf(answer response, parsed reply) *Error {
 	status := answer.status
 	switch {
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable && answer.retryAfter > 0:
-		return &Error{Kind: ErrRateLimited, Detail: "HTTP " + strconv.Itoa(status), RetryAfter: answer.retryAfter, local: true}
+		return &Error{Kind: ErrRateLimited, Detail: c.describe(answer, parsed, ""), RetryAfter: answer.retryAfter, local: true}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return &Error{Kind: ErrUnavailable, Detail: fmt.Sprintf("HTTP %d: check the key in its URL", status)}
+		return &Error{Kind: ErrUnavailable, Detail: c.describe(answer, parsed, "check the key in its URL")}
 	case parsed.Error != nil && (status == http.StatusOK || status == http.StatusBadRequest):
 		failure := c.classify(parsed.Error)
 		failure.RetryAfter = answer.retryAfter
 		return failure
 	case status != http.StatusOK:
-		return &Error{Kind: ErrUnavailable, Detail: "HTTP " + strconv.Itoa(status)}
+		return &Error{Kind: ErrUnavailable, Detail: c.describe(answer, parsed, "")}
 	case len(parsed.Result) == 0:
 		return malformed("it holds neither a result nor an error")
 	}
 	return nil
+}
+
+// describe gives a refusal's HTTP status with the provider's own reason or, if it gives none, with the guess.
+func (c *Client) describe(answer response, parsed reply, guess string) string {
+	reason := string(bytes.TrimSpace(answer.body[:min(len(answer.body), maxScrubbed)]))
+	switch {
+	case parsed.Error != nil:
+		reason = parsed.Error.Message
+	case strings.HasPrefix(reason, "<"), reason == "{}":
+		reason = "" // A gateway's page says no more than its status.
+	}
+	status := "HTTP " + strconv.Itoa(answer.status)
+	if reason = cmp.Or(c.scrub(reason), guess); reason == "" {
+		return status
+	}
+	return status + ": " + reason
+}
+
+// reconsider corrects the reading of a failure that means something else for this request than for others.
+func reconsider(failure *Error, answer response, r request) *Error {
+	switch {
+	case r.items > 1 && refusesLength(failure, answer):
+		failure.Kind, failure.local, failure.longestList = ErrUnsupported, true, shorterThan(r.items, failure.Detail)
+	case r.method != methodProgramAccounts:
+	case failure.Code == codeInvalidRequest:
+		// Helius says so of a good search when it is busy.
+		failure.Kind = ErrUnavailable
+	case failure.is(ErrUnavailable) && answer.status/100 == 4:
+		// A plan that leaves out searches still serves every other method.
+		failure.Kind, failure.local = ErrUnsupported, true
+	}
+	return failure
 }
 
 type response struct {

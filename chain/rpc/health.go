@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"paddock/internal/base/priority"
 )
 
 // maxLagSlots is how far an endpoint may trail the best before calls prefer the others.
@@ -13,12 +15,14 @@ const maxLagSlots = 32
 // Check asks every endpoint for its genesis hash and its slot, and gives each one's error, nil for a healthy one.
 // Called every few seconds, it keeps calls away from a node that answers but has stopped following the chain.
 func (c *Client) Check(ctx context.Context) []error {
+	// A busy endpoint must not look like a dead one.
+	ctx = priority.WithTier(ctx, priority.Signed)
 	errs := make([]error, len(c.endpoints))
 	slots := make([]uint64, len(c.endpoints))
 	var all sync.WaitGroup
 	for i, pinned := range c.Endpoints() {
 		all.Go(func() {
-			errs[i] = pinned.withFailover(ctx, request{method: methodGenesisHash}, func(e *endpoint) *Error { return pinned.askGenesis(ctx, e) })
+			errs[i] = pinned.withFailover(ctx, request{method: methodGenesisHash}, func(e *endpoint, _ request) *Error { return pinned.askGenesis(ctx, e) })
 			if errs[i] == nil {
 				slots[i], errs[i] = pinned.Slot(ctx)
 			}

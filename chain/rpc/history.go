@@ -33,18 +33,18 @@ func (c *Client) Statuses(ctx context.Context, signatures []solana.Signature, se
 	}
 	statuses := make([]*Status, 0, len(signatures))
 	lowest := uint64(math.MaxUint64)
-	for chunk := range slices.Chunk(signatures, maxStatusesPerCall) {
+	err := inChunks(signatures, maxStatusesPerCall, func(chunk []solana.Signature) error {
 		params := fmt.Appendf(appendList(make([]byte, 0, 91*len(chunk)+48), chunk), `,{"searchTransactionHistory":%t}`, searchHistory)
-		err := c.call(ctx, request{method: methodStatuses, params: params, read: func(result json.RawMessage) *Error {
+		return c.call(ctx, request{method: methodStatuses, params: params, items: len(chunk), read: func(result json.RawMessage) *Error {
 			read, slot, failure := readStatuses(result, len(chunk))
 			if failure == nil {
 				statuses, lowest = append(statuses, read...), min(lowest, slot)
 			}
 			return failure
 		}})
-		if err != nil {
-			return nil, 0, err
-		}
+	})
+	if err != nil {
+		return nil, 0, err
 	}
 	return statuses, lowest, nil
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strings"
+
+	"paddock/internal/base/priority"
 )
 
 func appendTransaction(tx []byte, room int) []byte {
@@ -21,7 +23,7 @@ func (c *Client) Send(ctx context.Context, tx []byte) error { return c.send(ctx,
 // Resend is Send for a transaction that has not landed yet. It starts at any endpoint, since one may accept
 // transactions and drop them.
 func (c *Client) Resend(ctx context.Context, tx []byte) error {
-	return c.send(ctx, tx, rand.IntN(len(c.endpoints)))
+	return c.send(priority.WithOwner(ctx, resender), tx, rand.IntN(len(c.endpoints)))
 }
 
 func (c *Client) send(ctx context.Context, tx []byte, first int) error {

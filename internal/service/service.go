@@ -198,6 +198,7 @@ func (r *Runtime) runUntilDrained(ctx context.Context, run func(context.Context)
 			r.health.watch(watching, d, up)
 		})
 	}
+	watchers.Go(func() { r.RPC.ShareLimits(watching, r.Redis, r.Connections.RPCSharedRate) })
 	watchers.Go(func() {
 		firstChecks.Wait()
 		r.health.enter(phaseReady)

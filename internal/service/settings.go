@@ -23,6 +23,7 @@ type Connections struct {
 	RedisURL         string
 	RPCURL, WSURL    string
 	RPCRate          float64
+	RPCSharedRate    float64
 	RPCTimeout       time.Duration
 	Commitment       string
 	ProgramsDir      string
@@ -36,6 +37,7 @@ func (c *Connections) Bind(flags *pflag.FlagSet) {
 	flags.StringVar(&c.RPCURL, "rpc-url", "", "Solana RPC `URLs`, comma-separated, the preferred one first")
 	flags.StringVar(&c.WSURL, "ws-url", "", "Solana WebSocket `URLs`, comma-separated; derived from the RPC URLs if unset")
 	flags.Float64Var(&c.RPCRate, "rpc-rate", 0, "requests a second that this process may make of each RPC endpoint; 0 is no limit")
+	flags.Float64Var(&c.RPCSharedRate, "rpc-shared-rate", 0, "requests a second that all processes together may make of each RPC endpoint; 0 leaves it to be learned")
 	flags.DurationVar(&c.RPCTimeout, "rpc-timeout", 5*time.Second, "how long one RPC request may take")
 	flags.StringVar(&c.Commitment, "commitment", rpc.Confirmed, "when an outcome shows: confirmed or finalized")
 	flags.StringVar(&c.ProgramsDir, "programs-dir", "", "`folder` of programs to add to the built-in ones")

@@ -2,7 +2,10 @@
 // context, and whatever hands out a scarce thing, such as RPC calls, reads them there.
 package priority
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // A Tier is a kind of work. A lower tier is served first, and every tier keeps a minimum share.
 type Tier int
@@ -33,6 +36,7 @@ func (t Tier) String() string {
 type (
 	tierKey  struct{}
 	ownerKey struct{}
+	sinceKey struct{}
 )
 
 // WithTier returns a context whose work is of the tier. It keeps the owner that ctx names.
@@ -43,6 +47,12 @@ func WithTier(ctx context.Context, tier Tier) context.Context {
 // WithOwner returns a context whose work is done for the owner, named by address. Within a tier, owners take turns.
 func WithOwner(ctx context.Context, owner string) context.Context {
 	return context.WithValue(ctx, ownerKey{}, owner)
+}
+
+// WithSince returns a context whose work was asked for at that time. Of one owner's work the oldest goes first, so
+// that what has begun is finished before more is begun.
+func WithSince(ctx context.Context, since time.Time) context.Context {
+	return context.WithValue(ctx, sinceKey{}, since)
 }
 
 // TierOf returns the tier of ctx's work, or Read if it names none.
@@ -57,4 +67,12 @@ func TierOf(ctx context.Context) Tier {
 func OwnerOf(ctx context.Context) string {
 	owner, _ := ctx.Value(ownerKey{}).(string)
 	return owner
+}
+
+// SinceOf returns when ctx's work was asked for, or the present if it does not say.
+func SinceOf(ctx context.Context) time.Time {
+	if since, ok := ctx.Value(sinceKey{}).(time.Time); ok {
+		return since
+	}
+	return time.Now()
 }
