@@ -43,31 +43,42 @@ type Accepted struct {
 }
 
 // Rows go in by key, so that two servers given the same keys wait for each other in one order.
-const acceptSQL = `
-	WITH added AS (
-		INSERT INTO actions (id, sandbox_id, owner_address, agent_id, created_at, action, idempotency_key, request_hash,
-			request, effects, refusal, status, deadline, next_attempt_at, queue, key_hash)
-		SELECT id, sandbox_id, owner, nullif(agent_id, '00000000-0000-0000-0000-000000000000'), now(), action, nullif(key, ''), hash,
-			request, effects, refusal, CASE WHEN refusal IS NULL THEN 'queued' ELSE 'rejected' END, now() + valid_for,
-			CASE WHEN refusal IS NULL THEN now() + lease END, CASE WHEN refusal IS NULL THEN queue END, key_hash
-		FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::uuid[], $5::text[], $6::text[], $7::bytea[], $8::json[], $9::json[],
-			$10::json[], $11::interval[], $12::interval[], $13::text[], $14::bytea[])
-			new (id, sandbox_id, owner, agent_id, action, key, hash, request, effects, refusal, valid_for, lease, queue, key_hash)
-		ORDER BY sandbox_id, agent_id, key COLLATE "C", id
-		ON CONFLICT (sandbox_id, coalesce(agent_id, '00000000-0000-0000-0000-000000000000'), idempotency_key)
-			WHERE idempotency_key IS NOT NULL DO NOTHING
-		RETURNING id, sandbox_id, owner_address, created_at
-	), tagged AS (
-		INSERT INTO action_tags (sandbox_id, owner_address, tag, created_at, action_id)
-		SELECT sandbox_id, owner_address, tag, created_at, id FROM added JOIN unnest($15::uuid[], $16::text[]) tags (id, tag) USING (id)
-	)
+var acceptSQL = `
+	WITH new AS (
+		SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::uuid[], $5::text[], $6::text[], $7::bytea[], $8::json[], $9::bytea[],
+			$10::json[], $11::interval[], $12::interval[], $13::text[], $14::bytea[], $15::text[])
+			new (id, sandbox_id, owner_address, agent_id, action, key, hash, request, effects, refusal, valid_for, lease, queue, key_hash, tags)
+	), keyed AS (
+		INSERT INTO idempotency_keys (sandbox_id, agent_id, key, action_id, created_at, request_hash)
+		SELECT sandbox_id, agent_id, key, id, now(), hash FROM new WHERE key <> '' ORDER BY sandbox_id, agent_id, key COLLATE "C", id
+		ON CONFLICT DO NOTHING RETURNING action_id
+	), added AS (
+		SELECT id, sandbox_id, owner_address, nullif(agent_id, ` + noAgentSQL + `) agent_id, now() created_at, now() + valid_for deadline, action,
+			nullif(key, '') idempotency_key, request, effects, tags::bigint[], refusal, lease, queue, key_hash
+		FROM new WHERE key = '' OR id IN (SELECT action_id FROM keyed)
+	), queued AS (
+		INSERT INTO actions (id, sandbox_id, owner_address, agent_id, created_at, deadline, action, idempotency_key, request, effects, tags,
+			status, next_attempt_at, queue, key_hash)
+		SELECT id, sandbox_id, owner_address, agent_id, created_at, deadline, action, idempotency_key, request, effects, tags,
+			'queued', now() + lease, queue, key_hash
+		FROM added WHERE refusal IS NULL
+	), refused AS (
+		SELECT *, '{}' refusal_tags, NULL::timestamptz refused_started_at, '' refused_pipeline FROM added WHERE refusal IS NOT NULL
+	), rejected AS (` + rejectSQL + `)
 	SELECT id FROM added`
+
+func (a NewAction) tags() string {
+	var tags tagSet
+	tags.addRequest(a.AgentID, a.Request)
+	tags.addRefusal(a.Refusal)
+	tags.addEffects(&sandbox.Effects{Programs: a.Outline.Programs[:min(len(a.Outline.Programs), maxRequestTags)], TokenDeltas: a.Outline.TokenDeltas})
+	return tags.literal()
+}
 
 // Accept commits each action unless its idempotency key is taken.
 func (s *Store) Accept(ctx context.Context, actions []NewAction) ([]Accepted, error) {
-	var tags tagList
-	for _, a := range actions {
-		tags.add(a.ID, &a.Outline)
+	if err := s.makePartitionsAhead(ctx); err != nil {
+		return nil, err
 	}
 	rows, _ := s.pool.Query(ctx, acceptSQL,
 		column(actions, func(a NewAction) uuid.UUID { return a.ID }),
@@ -78,13 +89,13 @@ func (s *Store) Accept(ctx context.Context, actions []NewAction) ([]Accepted, er
 		column(actions, func(a NewAction) string { return a.IdempotencyKey }),
 		column(actions, func(a NewAction) []byte { return a.RequestHash }),
 		column(actions, func(a NewAction) []byte { return a.Request }),
-		column(actions, func(a NewAction) []byte { return jsonOrNull(&a.Outline) }),
+		column(actions, func(a NewAction) []byte { return packEffects(&a.Outline) }),
 		column(actions, func(a NewAction) []byte { return refusalJSON(a.ID, a.Refusal) }),
 		column(actions, func(a NewAction) time.Duration { return a.ValidFor }),
 		column(actions, func(a NewAction) time.Duration { return a.Lease }),
 		column(actions, func(a NewAction) string { return a.Queue }),
 		column(actions, func(a NewAction) []byte { return a.KeyHash }),
-		tags.ids, tags.tags)
+		column(actions, NewAction.tags))
 	added, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 	if err != nil {
 		return nil, fmt.Errorf("accept actions: %w", err)
@@ -109,8 +120,8 @@ func (s *Store) Accept(ctx context.Context, actions []NewAction) ([]Accepted, er
 
 func queueReplay(batch *pgx.Batch, action NewAction, first *Accepted) {
 	batch.Queue(`
-		SELECT id, status = 'rejected', request_hash FROM actions
-		WHERE sandbox_id = $1 AND coalesce(agent_id, '00000000-0000-0000-0000-000000000000') = $2 AND idempotency_key = $3`,
+		SELECT action_id, coalesce((SELECT status = 'rejected' FROM history WHERE id = k.action_id AND created_at = k.created_at), false), request_hash
+		FROM idempotency_keys k WHERE sandbox_id = $1 AND agent_id = $2 AND key = $3`,
 		action.SandboxID, action.AgentID, action.IdempotencyKey,
 	).QueryRow(func(row pgx.Row) error {
 		var hash []byte
@@ -120,17 +131,4 @@ func queueReplay(batch *pgx.Batch, action NewAction, first *Accepted) {
 		first.OtherRequest = hash != nil && !bytes.Equal(hash, action.RequestHash)
 		return err
 	})
-}
-
-// refusalJSON is a refusal as its action keeps it. The refused action holds its key, so a retry needs a new one.
-func refusalJSON(actionID uuid.UUID, refusal *sandbox.Refusal) []byte {
-	if refusal == nil {
-		return nil
-	}
-	recorded := *refusal
-	recorded.ActionID = actionID.String()
-	if recorded.Retryable {
-		recorded.RetryWith = sandbox.RetryNewKey
-	}
-	return jsonOrNull(&recorded)
 }

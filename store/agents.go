@@ -89,9 +89,7 @@ func (s *Store) RotateKey(ctx context.Context, agentID uuid.UUID, keyHash [32]by
 			UPDATE agents SET key_hash = $2 WHERE id = $1 AND key_hash <> $2 RETURNING owner_address
 		), logged AS (
 			INSERT INTO owner_log (owner_address, agent_id, actor, operation) SELECT owner_address, $1, owner_address, 'agent.rotate' FROM rotated
-		)
-		UPDATE actions SET status = 'rejected', refusal = $3, next_attempt_at = NULL, queue = NULL
-		WHERE owner_address = (SELECT owner_address FROM rotated) AND status = 'queued' AND agent_id = $1
+		), refused AS (`+deleteQueuedSQL(`owner_address = (SELECT owner_address FROM rotated) AND agent_id = $1`, "$3")+`)`+rejectSQL+`
 		RETURNING sandbox_id, id`, agentID, keyHash[:], refusal).
 		Query(func(rows pgx.Rows) (err error) {
 			dropped, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Dropped])

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"paddock/sandbox"
+	"paddock/store/internal/pack"
 )
 
 // External is a record of something that this database did not see being sent.
@@ -30,12 +31,20 @@ func (s *Store) AddExternal(ctx context.Context, records []External) (added []uu
 	if len(records) == 0 {
 		return nil, nil
 	}
+	if err := s.makePartitionsFor(ctx, column(records, func(e External) time.Time { return e.Record.CreatedAt })); err != nil {
+		return nil, err
+	}
 	batch := &pgx.Batch{}
 	violations := slices.DeleteFunc(slices.Clone(records), func(e External) bool { return e.Violation == nil })
 	if len(violations) > 0 {
 		batch.Queue(lockSandboxesSQL, column(violations, func(e External) uuid.UUID { return e.SandboxID }))
 	}
 	queueExternal(batch, records).QueryRow(func(row pgx.Row) error { return row.Scan(&added) })
+	contacts := contactSet{}
+	for i := range records {
+		contacts.add(records[i].SandboxID, &records[i].Record.Effects)
+	}
+	contacts.queue(batch)
 	for _, record := range violations {
 		queueViolation(batch, record.ID, record.Violation)
 	}
@@ -45,32 +54,33 @@ func (s *Store) AddExternal(ctx context.Context, records []External) (added []uu
 	return added, nil
 }
 
-// Rows go in by signature, so that two importers of the same ones wait for each other in one order.
-// IS TRUE and FULL JOIN make Postgres hash the arrays, which it takes to be short, rather than loop over them.
+func (e External) tags() string {
+	var tags tagSet
+	tags.addRequest(uuid.Nil, e.Record.Request)
+	tags.addRefusal(e.Record.Refusal)
+	tags.addEffects(&e.Record.Effects)
+	return tags.literal()
+}
+
+// Rows go in by key, so that two importers of the same ones wait for each other in one order.
+// An external record has no worker or indexer to move it on, so one without an outcome is refused.
 func queueExternal(batch *pgx.Batch, records []External) *pgx.QueuedQuery {
-	var tags tagList
-	for i := range records {
-		tags.add(records[i].ID, &records[i].Record.Effects)
-	}
 	return batch.Queue(`
-		WITH added AS (
-			INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status, signature, slot, error, refusal, effects, network_fee, read_at)
-			SELECT id, sandbox_id, owner, created_at, 'external', status, nullif(signature, ''), nullif(slot, 0), nullif(error, ''), refusal,
-				effects, fee, CASE WHEN fee IS NOT NULL THEN now() END
-			FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::timestamptz[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::json[],
-				$10::json[], $11::bigint[]) new (id, sandbox_id, owner, created_at, status, signature, slot, error, refusal, effects, fee)
-			ORDER BY signature COLLATE "C", id
-			ON CONFLICT DO NOTHING
-			RETURNING id, sandbox_id, owner_address, created_at
-		), kept AS (
-			INSERT INTO action_transactions (action_id, raw)
-			SELECT id, raw FROM unnest($1::uuid[], $12::bytea[]) new (id, raw) WHERE raw IS NOT NULL AND (id IN (SELECT id FROM added)) IS TRUE
-			ON CONFLICT DO NOTHING
-		), tagged AS (
-			INSERT INTO action_tags (sandbox_id, owner_address, tag, created_at, action_id)
-			SELECT sandbox_id, owner_address, tag, created_at, id FROM added FULL JOIN unnest($13::uuid[], $14::text[]) tags (id, tag) USING (id)
-			WHERE num_nulls(sandbox_id, tag) = 0
-			ON CONFLICT DO NOTHING
+		WITH new AS (
+			SELECT DISTINCT ON (id) * FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::timestamptz[], $5::text[], $6::text[], $7::bigint[],
+				$8::text[], $9::json[], $10::bytea[], $11::bigint[], $12::bytea[], $13::text[], $14::boolean[])
+				new (id, sandbox_id, owner, created_at, status, signature, slot, error, refusal, effects, fee, raw, tags, decoded)
+			WHERE (SELECT true FROM records WHERE id = new.id LIMIT 1) IS NULL
+		), claimed AS (
+			INSERT INTO signatures SELECT signature_digest(sandbox_id, signature), id, created_at FROM new WHERE signature <> '' ORDER BY 1, 2
+			ON CONFLICT DO NOTHING RETURNING action_id
+		), added AS (
+			INSERT INTO history (id, sandbox_id, owner_address, created_at, action, status, signature, slot, error, refusal, effects, network_fee,
+				read_at, raw, tags, decoded)
+			SELECT id, sandbox_id, owner, created_at, 'external', status, nullif(signature, ''), nullif(slot, 0), nullif(error, ''), refusal, effects, fee,
+				CASE WHEN fee IS NOT NULL THEN now() END, raw, tags::bigint[], decoded
+			FROM new WHERE signature = '' OR id IN (SELECT action_id FROM claimed) ORDER BY id
+			ON CONFLICT DO NOTHING RETURNING id
 		)
 		SELECT array_agg(id) FROM added`,
 		column(records, func(e External) uuid.UUID { return e.ID }),
@@ -82,20 +92,22 @@ func queueExternal(batch *pgx.Batch, records []External) *pgx.QueuedQuery {
 		column(records, func(e External) uint64 { return e.Record.Slot }),
 		column(records, func(e External) string { return storableText(e.Record.Error) }),
 		column(records, func(e External) []byte { return jsonOrNull(e.Record.Refusal) }),
-		column(records, func(e External) []byte { return jsonOrNull(&e.Record.Effects) }),
+		column(records, func(e External) []byte { return packEffects(&e.Record.Effects) }),
 		column(records, func(e External) *uint64 { return (*uint64)(e.Record.NetworkFeeLamports) }),
-		column(records, func(e External) []byte { return e.Raw }),
-		tags.ids, tags.tags)
+		column(records, func(e External) []byte { return pack.Pack(e.Raw) }),
+		column(records, External.tags),
+		column(records, func(e External) bool { return isDecoded(&e.Record.Effects) }))
 }
 
 // RecordedActions gives the action of each signature that the sandbox has a record of.
+// It gives "exported" for a record that retention has moved to a file.
 func (s *Store) RecordedActions(ctx context.Context, sandboxID uuid.UUID, signatures []string) (map[string]string, error) {
 	recorded := map[string]string{}
 	var signature, action string
 	rows, _ := s.pool.Query(ctx, `
-		SELECT wanted.signature, a.action FROM unnest($2::text[]) wanted (signature),
-			LATERAL (SELECT action, sandbox_id FROM actions WHERE signature = wanted.signature OFFSET 0) a
-		WHERE a.sandbox_id = $1`, sandboxID, signatures)
+		SELECT wanted.signature, coalesce(a.action, 'exported') FROM unnest($2::text[]) wanted (signature),
+			LATERAL (SELECT * FROM signatures WHERE digest = signature_digest($1, wanted.signature) OFFSET 0) s
+			LEFT JOIN LATERAL (SELECT action FROM records WHERE id = s.action_id AND created_at = s.created_at OFFSET 0) a ON true`, sandboxID, signatures)
 	if _, err := pgx.ForEachRow(rows, []any{&signature, &action}, func() error { recorded[signature] = action; return nil }); err != nil {
 		return nil, fmt.Errorf("look up signatures: %w", err)
 	}
@@ -104,27 +116,10 @@ func (s *Store) RecordedActions(ctx context.Context, sandboxID uuid.UUID, signat
 
 // RecordedIDs gives those of the ids that name an action.
 func (s *Store) RecordedIDs(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT id FROM actions WHERE id = ANY($1)`, ids)
+	rows, _ := s.pool.Query(ctx, `SELECT id FROM records WHERE id = ANY($1)`, ids)
 	recorded, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 	if err != nil {
 		return nil, fmt.Errorf("look up actions: %w", err)
 	}
 	return recorded, nil
-}
-
-// RecordedMints lists the mints that the sandbox's records have moved.
-func (s *Store) RecordedMints(ctx context.Context, sandboxID uuid.UUID) ([]string, error) {
-	// The recursion steps from one tag to the next without reading the records in between.
-	rows, _ := s.pool.Query(ctx, `
-		WITH RECURSIVE tags (tag) AS (
-			SELECT 'm' COLLATE "C"
-			UNION ALL
-			SELECT (SELECT min(tag) FROM action_tags t WHERE sandbox_id = $1 AND t.tag > tags.tag AND t.tag < 'n') FROM tags WHERE tag IS NOT NULL
-		)
-		SELECT substr(tag, 2) FROM tags WHERE tag > 'm'`, sandboxID)
-	mints, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, fmt.Errorf("read recorded mints: %w", err)
-	}
-	return mints, nil
 }

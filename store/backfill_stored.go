@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"paddock/sandbox"
+	"paddock/store/internal/pack"
 )
 
 // LandingFilter picks among stored landings.
@@ -37,18 +38,18 @@ type StoredLanding struct {
 
 // The indexer is still at work on a landing that is in flight and unread, so it is left out.
 const storedLandingsSQL = `
-	FROM actions a
+	FROM history a
 	WHERE a.id > $1 AND a.status IN ('landed', 'failed') AND a.signature IS NOT NULL
 		AND ($2 = '00000000-0000-0000-0000-000000000000'::uuid OR a.sandbox_id = $2) AND a.created_at >= $3 AND a.created_at < $4
 		AND CASE WHEN $5 THEN
-			(a.network_fee IS NULL OR a.effects->>'solDelta' IS NULL OR a.effects->>'tokenDeltas' IS NULL OR a.effects->>'events' IS NULL)
+			(a.network_fee IS NULL OR NOT a.decoded)
 			AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL
-		ELSE (SELECT true FROM action_transactions WHERE action_id = a.id) END`
+		ELSE a.raw IS NOT NULL END`
 
 func (f LandingFilter) args(after uuid.UUID) []any {
 	until := f.Until
 	if until.IsZero() {
-		until = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+		until = endOfTime
 	}
 	return []any{after, f.SandboxID, f.Since, until, f.Incomplete}
 }
@@ -65,9 +66,15 @@ func (s *Store) CountStoredLandings(ctx context.Context, filter LandingFilter, a
 func (s *Store) StoredLandings(ctx context.Context, filter LandingFilter, after uuid.UUID, limit int) ([]StoredLanding, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT a.id, a.sandbox_id, a.owner_address, (SELECT wallet_address FROM sandboxes WHERE id = a.sandbox_id), a.action, a.signature,
-			a.effects, (SELECT raw FROM action_transactions WHERE action_id = a.id), coalesce(a.error, ''), a.violation IS NOT NULL`+storedLandingsSQL+`
+			a.effects, a.raw, coalesce(a.error, ''), a.violation IS NOT NULL`+storedLandingsSQL+`
 		ORDER BY a.id LIMIT $6`, append(filter.args(after), limit)...)
-	landings, err := pgx.CollectRows(rows, pgx.RowToStructByPos[StoredLanding])
+	landings, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (StoredLanding, error) {
+		landing, err := pgx.RowToStructByPos[StoredLanding](row)
+		// A value that does not unpack counts as missing, so that backfill replaces it.
+		landing.Effects, _ = pack.Unpack(landing.Effects)
+		landing.Raw, _ = pack.Unpack(landing.Raw)
+		return landing, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("read stored landings: %w", err)
 	}
@@ -84,7 +91,7 @@ func (s *Store) Rewrite(ctx context.Context, landings []Landing) error {
 		reads.Queue(lockSandboxesSQL, column(landings, func(l Landing) uuid.UUID { return l.SandboxID }))
 		unread := map[uuid.UUID]bool{}
 		// A dropped fork may have taken a landing back since it was read.
-		reads.Queue(`SELECT id, read_at IS NULL FROM actions WHERE id = ANY($1) AND status IN ('landed', 'failed')`,
+		reads.Queue(`SELECT id, read_at IS NULL FROM history WHERE id = ANY($1) AND status IN ('landed', 'failed')`,
 			column(landings, func(l Landing) uuid.UUID { return l.ID }),
 		).Query(func(rows pgx.Rows) error {
 			var (
@@ -125,12 +132,14 @@ func (s *Store) Checkpoint(ctx context.Context, job string) (last uuid.UUID, err
 	return last, nil
 }
 
+const setCheckpointSQL = `INSERT INTO backfill_checkpoints VALUES ($1, $2) ON CONFLICT (job) DO UPDATE SET last_id = $2`
+
 // SetCheckpoint notes how far a job has come. A nil id says that it has finished.
 func (s *Store) SetCheckpoint(ctx context.Context, job string, last uuid.UUID) (err error) {
 	if last == uuid.Nil {
 		_, err = s.pool.Exec(ctx, `DELETE FROM backfill_checkpoints WHERE job = $1`, job)
 	} else {
-		_, err = s.pool.Exec(ctx, `INSERT INTO backfill_checkpoints VALUES ($1, $2) ON CONFLICT (job) DO UPDATE SET last_id = $2`, job, last)
+		_, err = s.pool.Exec(ctx, setCheckpointSQL, job, last)
 	}
 	if err != nil {
 		return fmt.Errorf("save the backfill's checkpoint: %w", err)

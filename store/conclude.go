@@ -6,6 +6,9 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+
+	"paddock/sandbox"
+	"paddock/store/internal/pack"
 )
 
 // Finalize ends flights whose landing is final. It passes over any that another indexer has moved on since it was read.
@@ -30,14 +33,20 @@ func (s *Store) Finalize(ctx context.Context, flights []Flight) ([]Flight, error
 func (s *Store) Expire(ctx context.Context, flights []Flight) ([]Flight, error) {
 	return s.conclude(ctx, "expire", flights, func(writes *pgx.Batch, _ *usageChanges, flights []Flight, _ map[uuid.UUID]*lockedFlight) {
 		writes.Queue(`
-			WITH ended AS (DELETE FROM in_flight WHERE action_id = ANY($1) AND landed_slot IS NULL RETURNING action_id)
-			UPDATE actions SET status = 'expired', error = 'The transaction was not included before its blockhash ran out. Nothing was spent.'
-			WHERE id = ANY(ARRAY(SELECT action_id FROM ended))`, flightIDs(flights))
+			WITH ended AS (DELETE FROM in_flight WHERE action_id = ANY($1) AND landed_slot IS NULL RETURNING action_id),
+			expired AS (DELETE FROM actions WHERE id = ANY(ARRAY(SELECT action_id FROM ended)) RETURNING *)
+			INSERT INTO history (`+carriedColumns+`, effects, tags, status, error)
+			SELECT `+carriedColumns+`, effects, tags, 'expired', 'The transaction was not included before its blockhash ran out. Nothing was spent.'
+			FROM expired`, flightIDs(flights))
 	})
 }
 
 // Unland takes back landings whose fork was dropped. Each action is sent again, under its reservation.
 func (s *Store) Unland(ctx context.Context, flights []Flight) ([]Flight, error) {
+	outlines, err := s.outlinesOf(ctx, flightIDs(flights))
+	if err != nil {
+		return nil, fmt.Errorf("take back actions in flight: %w", err)
+	}
 	return s.conclude(ctx, "take back", flights, func(writes *pgx.Batch, changes *usageChanges, flights []Flight, locked map[uuid.UUID]*lockedFlight) {
 		for _, flight := range flights {
 			if row := locked[flight.ID]; row.settled {
@@ -49,16 +58,45 @@ func (s *Store) Unland(ctx context.Context, flights []Flight) ([]Flight, error) 
 			UPDATE in_flight SET landed_slot = NULL, landed_at = NULL, released_slot = DEFAULT, settlement = NULL, resend_at = now(), check_at = now()
 			WHERE action_id = ANY($1)`, ids)
 		writes.Queue(`
-			DELETE FROM action_tags t USING actions a
-			WHERE a.id = ANY($1) AND t.sandbox_id = a.sandbox_id AND t.created_at = a.created_at AND t.action_id = a.id
-				AND t.tag = ANY(ARRAY(SELECT 'm' || (change->>'mint') FROM json_array_elements(
-					CASE WHEN json_typeof(a.effects->'tokenDeltas') = 'array' THEN a.effects->'tokenDeltas' END) change))`, ids)
-		writes.Queue(`
-			UPDATE actions SET status = 'sent', slot = NULL, error = NULL, violation = NULL, network_fee = NULL, landed_at = NULL, read_at = NULL,
-				effects = json_build_object('programs', effects->'programs', 'instructions', effects->'instructions')
-			WHERE id = ANY($1)`, ids)
-		writes.Queue(`DELETE FROM action_transactions WHERE action_id = ANY($1)`, ids)
+			WITH reopened AS (DELETE FROM history WHERE id = ANY($1) RETURNING *)
+			INSERT INTO actions (`+carriedColumns+`, status, effects, tags)
+			SELECT `+carriedColumns+`, 'sent', outline.packed, outline.tags::bigint[]
+			FROM reopened JOIN unnest($1::uuid[], $2::bytea[], $3::text[]) outline (id, packed, tags) USING (id)`, ids,
+			column(ids, func(id uuid.UUID) []byte { return outlines[id].packed }),
+			column(ids, func(id uuid.UUID) string { return outlines[id].tags.literal() }))
 	})
+}
+
+// outline is what a record keeps when its landing is taken back: the calls, which are in the signed bytes, but not what they did.
+type outline struct {
+	packed []byte
+	tags   tagSet
+}
+
+func (s *Store) outlinesOf(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]outline, error) {
+	outlines := make(map[uuid.UUID]outline, len(ids))
+	if len(ids) == 0 {
+		return outlines, nil
+	}
+	var (
+		id              uuid.UUID
+		agentID         uuid.NullUUID
+		request, packed []byte
+	)
+	rows, _ := s.pool.Query(ctx, `SELECT id, agent_id, request, effects FROM records WHERE id = ANY($1)`, ids)
+	_, err := pgx.ForEachRow(rows, []any{&id, &agentID, &request, &packed}, func() error {
+		// Effects that no longer read must not keep a landing that is gone.
+		var effects sandbox.Effects
+		text, _ := pack.Unpack(packed)
+		_ = readStored(text, &effects)
+		calls := &sandbox.Effects{Programs: effects.Programs, Instructions: effects.Instructions}
+		kept := outline{packed: packEffects(calls)}
+		kept.tags.addRequest(agentID.UUID, request)
+		kept.tags.addEffects(calls)
+		outlines[id] = kept
+		return nil
+	})
+	return outlines, err
 }
 
 // conclude applies a change to those flights that nobody else has moved since they were read, and returns them.

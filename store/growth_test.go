@@ -1,7 +1,6 @@
 package store
 
 import (
-	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -12,7 +11,7 @@ import (
 // grownPen has one sandbox with that many records, and their spend spread evenly over 30 days.
 func grownPen(b *testing.B, records int) *pen {
 	p := newPen(b, openStore(b))
-	growHistory(p, 0, records)
+	growHistory(p, records)
 	p.exec(`
 		INSERT INTO usage_buckets
 		SELECT $1, 'outflow', date_trunc('second', now() - n * interval '30 days' / $2::integer), 1, count(*)
@@ -44,11 +43,8 @@ func BenchmarkGrowth(b *testing.B) {
 		_, err := pens[size].Usage(b.Context(), pens[size].SandboxID, dayOfOutflow, nil)
 		return err
 	})
-	filters := [2]map[string]HistoryQuery{historyFilters(pens[0]), historyFilters(pens[1])}
-	for _, name := range slices.Sorted(maps.Keys(filters[0])) {
-		compare("history/"+name, func(size int) error {
-			_, _, err := pens[size].History(b.Context(), filters[size][name])
-			return err
-		})
-	}
+	compare("history", func(size int) error {
+		_, _, err := pens[size].History(b.Context(), HistoryQuery{HistoryScope: HistoryScope{SandboxID: pens[size].SandboxID}, Limit: 20})
+		return err
+	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"paddock/internal/base/fastjson"
 	"paddock/sandbox"
+	"paddock/store/internal/pack"
 )
 
 // selectRecord reads what scanRecord takes. A transaction is shown only while it stands on chain.
@@ -19,14 +20,19 @@ func selectRecord(includeRaw string) string {
 		SELECT a.id, a.sandbox_id, a.created_at, coalesce((SELECT name FROM agents WHERE id = a.agent_id), ''),
 		       a.action, coalesce(a.idempotency_key, ''), a.status,
 		       a.status IN ('landed', 'failed') AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL,
-		       coalesce(a.signature, ''), coalesce(a.slot, 0), a.guard_pipeline, coalesce(a.error, ''), a.network_fee,
+		       coalesce(a.signature, ''), coalesce(a.slot, 0), a.pipeline, coalesce(a.error, ''), a.network_fee,
 		       a.started_at, a.signed_at, a.landed_at, a.read_at, a.effects, a.refusal, a.violation, a.warnings, a.request,
-		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed')
-		            THEN (SELECT raw FROM action_transactions WHERE action_id = a.id) END
-		FROM actions a`
+		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed') THEN a.raw END
+		FROM records a`
 }
 
 func scanRecord(row pgx.CollectableRow) (sandbox.Record, error) {
+	record, _, err := scanSizedRecord(row)
+	return record, err
+}
+
+// scanSizedRecord also gives the bytes of JSON that the record was read from.
+func scanSizedRecord(row pgx.CollectableRow) (sandbox.Record, int, error) {
 	var (
 		r                                     sandbox.Record
 		timeline                              sandbox.Timeline
@@ -39,15 +45,18 @@ func scanRecord(row pgx.CollectableRow) (sandbox.Record, error) {
 		&timeline.StartedAt, &timeline.SignedAt, &timeline.LandedAt, &timeline.ReadAt,
 		&effects, &refusal, &violation, &warnings, (*[]byte)(&r.Request), (*[]byte)(&r.Raw))
 	if err != nil {
-		return r, err
+		return r, 0, err
 	}
+	effects, effectsErr := pack.Unpack(effects)
+	raw, rawErr := pack.Unpack(r.Raw)
+	r.Raw = raw
 	r.ID, r.SandboxID = uuid.UUID(id).String(), uuid.UUID(sandboxID).String()
 	inUTC(&r.CreatedAt, timeline.StartedAt, timeline.SignedAt, timeline.LandedAt, timeline.ReadAt)
 	if timeline != (sandbox.Timeline{}) {
 		r.Timeline = &timeline
 	}
 	// One record that no longer reads must not hide the rest of its page.
-	if err := errors.Join(readStored(effects, &r.Effects), readStored(refusal, &r.Refusal), readStored(violation, &r.Violation),
+	if err := errors.Join(effectsErr, rawErr, readStored(effects, &r.Effects), readStored(refusal, &r.Refusal), readStored(violation, &r.Violation),
 		readStored(warnings, &r.Warnings)); err != nil {
 		r.Error = "Part of this record cannot be read: " + err.Error()
 	}
@@ -61,7 +70,7 @@ func scanRecord(row pgx.CollectableRow) (sandbox.Record, error) {
 	}
 	r.Programs, r.Instructions, r.Events = neverNil(r.Programs), neverNil(r.Instructions), neverNil(r.Events)
 	r.TokenDeltas, r.Accounts = neverNil(r.TokenDeltas), neverNil(r.Accounts)
-	return r, nil
+	return r, len(effects) + len(refusal) + len(violation) + len(warnings) + len(r.Request) + len(r.Raw), nil
 }
 
 func readStored(data []byte, into any) error {
@@ -101,10 +110,16 @@ func (s *Store) Records(ctx context.Context, ids []uuid.UUID, includeRaw bool) (
 	return byID, nil
 }
 
+// selectKeyedRecord reads the records under the idempotency keys, named k, of the sandbox $1 and the agent $2.
+func selectKeyedRecord(includeRaw string) string {
+	return `
+		SELECT r.* FROM idempotency_keys k, LATERAL (` + selectRecord(includeRaw) + ` WHERE a.id = k.action_id AND a.created_at = k.created_at OFFSET 0) r
+		WHERE k.sandbox_id = $1 AND k.agent_id = $2`
+}
+
 // RecordByKey finds the action that an agent, or the owner for a zero agentID, sent under an idempotency key.
 func (s *Store) RecordByKey(ctx context.Context, sandboxID, agentID uuid.UUID, key string, includeRaw bool) (sandbox.Record, error) {
-	rows, _ := s.pool.Query(ctx, selectRecord("$4")+`
-		WHERE a.sandbox_id = $1 AND coalesce(a.agent_id, '00000000-0000-0000-0000-000000000000') = $2 AND a.idempotency_key = $3`,
+	rows, _ := s.pool.Query(ctx, selectKeyedRecord("$4")+` AND k.key = $3`,
 		sandboxID, agentID, key, includeRaw)
 	record, err := pgx.CollectOneRow(rows, scanRecord)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -118,10 +133,7 @@ func (s *Store) RecordByKey(ctx context.Context, sandboxID, agentID uuid.UUID, k
 
 // OwnerRecordsByKeyPrefix returns the owner's actions on a sandbox whose idempotency keys start with a prefix of ASCII, oldest first.
 func (s *Store) OwnerRecordsByKeyPrefix(ctx context.Context, sandboxID uuid.UUID, prefix string) ([]sandbox.Record, error) {
-	rows, _ := s.pool.Query(ctx, selectRecord("false")+`
-		WHERE a.sandbox_id = $1 AND coalesce(a.agent_id, '00000000-0000-0000-0000-000000000000') = $2
-		  AND a.idempotency_key >= $3 AND a.idempotency_key < $4
-		ORDER BY a.created_at, a.id`, sandboxID, uuid.Nil, prefix, prefix+"\x7f")
+	rows, _ := s.pool.Query(ctx, selectKeyedRecord("false")+` AND k.key >= $3 AND k.key < $4 ORDER BY k.created_at, k.action_id`, sandboxID, uuid.Nil, prefix, prefix+"\x7f")
 	records, err := pgx.CollectRows(rows, scanRecord)
 	if err != nil {
 		return nil, fmt.Errorf("find records by their keys: %w", err)

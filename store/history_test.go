@@ -1,14 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/base/baseline"
@@ -19,137 +19,147 @@ var historyEpoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 type pastAction struct {
 	HistoryPosition
-	pen           *pen
-	status        sandbox.Status
-	program, mint string
+	pen                   *pen
+	agentID               uuid.UUID
+	status                sandbox.Status
+	action, program, mint string
+	labelled              bool
 }
 
 func (a pastAction) matches(q HistoryQuery) bool {
-	return (q.SandboxID == uuid.Nil || q.SandboxID == a.pen.SandboxID) && (q.AgentID == uuid.Nil || q.AgentID == a.pen.AgentID) &&
+	return (q.SandboxID == uuid.Nil || q.SandboxID == a.pen.SandboxID) && (q.AgentID == uuid.Nil || q.AgentID == a.agentID) &&
 		(q.Status == "" || q.Status == a.status) && (q.Program == "" || q.Program == a.program) && (q.Mint == "" || q.Mint == a.mint) &&
-		!a.CreatedAt.Before(q.Since)
+		(len(q.Actions) == 0 || slices.Contains(q.Actions, a.action)) && (len(q.Labels) == 0 || q.SandboxID != uuid.Nil || a.labelled) &&
+		(!q.ByOwner || a.agentID == uuid.Nil && a.action != sandbox.ActionExternal) &&
+		!a.CreatedAt.Before(q.Since) && (q.Until.IsZero() || a.CreatedAt.Before(q.Until))
 }
 
 func (a pastAction) insert() {
-	a.pen.exec(`
-		WITH a AS (INSERT INTO actions (id, sandbox_id, owner_address, agent_id, created_at, action, status) VALUES ($1, $2, 'owner', $3, $4, 'invoke', $5))
-		INSERT INTO action_tags SELECT $2, 'owner', unnest(ARRAY['p' || $6, 'm' || $7]), $4, $1`,
-		a.ID, a.pen.SandboxID, a.pen.AgentID, a.CreatedAt, string(a.status), a.program, a.mint)
+	table, tags := "history", tagSet{programTag(a.program), mintTag(a.mint)}
+	if a.status == sandbox.StatusQueued || a.status == sandbox.StatusSent {
+		table = "actions"
+	}
+	tags.addRequest(a.agentID, nil)
+	require.NoError(a.pen.t, a.pen.makePartitionsFor(a.pen.t.Context(), []time.Time{a.CreatedAt}))
+	a.pen.exec(`INSERT INTO `+table+` (id, sandbox_id, owner_address, agent_id, created_at, action, status, tags) VALUES ($1, $2, 'owner', $3, $4, $5, $6, $7)`,
+		a.ID, a.pen.SandboxID, uuid.NullUUID{UUID: a.agentID, Valid: a.agentID != uuid.Nil}, a.CreatedAt, a.action, string(a.status), []tag(tags))
+}
+
+func oneOf[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }
+
+// allPages follows a query's cursor to the end, and calls between after each page but the last.
+func allPages(t testing.TB, s *Store, query HistoryQuery, between func()) (ids []string, pages int) {
+	t.Helper()
+	for {
+		records, next, err := s.History(t.Context(), query)
+		require.NoError(t, err)
+		require.LessOrEqual(t, len(records), query.Limit)
+		ids, pages = append(ids, column(records, func(r sandbox.Record) string { return r.ID })...), pages+1
+		if query.Before = next; next == nil {
+			return ids, pages
+		}
+		between()
+	}
 }
 
 func TestHistory_PagesMatchAPlainFilterWhileActionsArrive(t *testing.T) {
 	t.Parallel()
 	s, random := openStore(t), rand.New(rand.NewPCG(7, 7))
 	pens := []*pen{newPen(t, s), newPen(t, s)}
-	pick := func(options ...string) string { return options[random.IntN(len(options))] }
+	pens[0].exec(`UPDATE sandboxes SET labels = '{red}' WHERE id = $1`, pens[0].SandboxID)
+	week := func(n int) time.Time { return historyEpoch.AddDate(0, 0, 7*n) }
 	var past []pastAction
-	add := func(second int) {
+	add := func(at time.Time) {
+		p := oneOf(random, pens...)
 		action := pastAction{
-			HistoryPosition{historyEpoch.Add(time.Duration(second) * time.Second), uuid.New()},
-			pens[random.IntN(2)], sandbox.Status(pick(everyStatus...)), pick("A", "B"), pick("X", "Y"),
+			HistoryPosition{at, uuid.New()}, p, oneOf(random, uuid.Nil, p.AgentID, p.AgentID), oneOf(random, sandbox.Statuses()...),
+			oneOf(random, "invoke", "call", "call", "withdraw", "external", "invalid"), oneOf(random, "A", "B", memoProgram), oneOf(random, "X", "Y"), p == pens[0],
+		}
+		if action.action == sandbox.ActionExternal {
+			action.agentID = uuid.Nil
 		}
 		action.insert()
 		past = append(past, action)
 	}
-	for range 120 {
-		add(random.IntN(10)) // Many share a time, as the rows of one commit do.
+	for range 300 {
+		add(week(random.IntN(10))) // Many share a time, as the rows of one commit do.
 	}
 
-	for round := range 60 {
+	for round := range 150 {
 		query := HistoryQuery{
-			HistoryScope: HistoryScope{Owner: "owner", SandboxID: []uuid.UUID{uuid.Nil, pens[0].SandboxID}[random.IntN(2)]},
-			AgentID:      []uuid.UUID{uuid.Nil, uuid.Nil, pens[0].AgentID}[random.IntN(3)],
-			Status:       sandbox.Status(pick("", "", "landed", "failed")), Program: pick("", "A"), Mint: pick("", "X"),
-			Since: historyEpoch.Add(time.Duration(random.IntN(4)) * time.Second), Limit: 5 + random.IntN(20),
+			HistoryScope: HistoryScope{Owner: "owner", SandboxID: oneOf(random, uuid.Nil, pens[0].SandboxID)},
+			AgentID:      oneOf(random, uuid.Nil, uuid.Nil, uuid.Nil, pens[0].AgentID),
+			Status:       oneOf[sandbox.Status](random, "", "", "", "", "landed", "failed", "queued"),
+			Program:      oneOf(random, "", "", "A", memoProgram), Mint: oneOf(random, "", "", "X"),
+			Actions: oneOf(random, nil, nil, nil, []string{"call"}, []string{"external", "invalid"}), ByOwner: random.IntN(6) == 0,
+			Labels: oneOf(random, nil, nil, []string{"red"}),
+			Since:  week(random.IntN(4)), Until: oneOf(random, time.Time{}, week(7)), Limit: 5 + random.IntN(20),
 		}
 		slices.SortFunc(past, func(a, b pastAction) int {
-			if order := b.CreatedAt.Compare(a.CreatedAt); order != 0 {
-				return order
-			}
-			return slices.Compare(b.ID[:], a.ID[:])
+			return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), slices.Compare(b.ID[:], a.ID[:]))
 		})
-		var want, got []string
+		var want []string
 		for _, action := range past {
 			if action.matches(query) {
 				want = append(want, action.ID.String())
 			}
 		}
-		for {
-			records, next, err := s.History(t.Context(), query)
-			require.NoError(t, err)
-			got = append(got, column(records, func(r sandbox.Record) string { return r.ID })...)
-			if query.Before = next; next == nil {
-				break
-			}
-			require.Len(t, records, query.Limit, "a page before the last is full")
-			add(100 + round)
-		}
+		got, pages := allPages(t, s, query, func() { add(week(10).Add(time.Duration(round) * time.Second)) })
 		require.Equal(t, want, got, "%+v", query)
+		require.Equal(t, max(1, (len(want)+query.Limit-1)/query.Limit), pages, "every page before the last is full: %+v", query)
 	}
 }
 
-// growHistory adds rows to one sandbox. Only the 30 oldest have the rare status, program and mint,
-// which is the worst case for a filter that has no index.
-func growHistory(p *pen, from, to int) {
-	p.exec(`
-		WITH a AS (
-			INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status, effects, network_fee)
-			SELECT gen_random_uuid(), $1, 'owner', $2::timestamptz + n * interval '1 second', 'invoke', CASE WHEN n <= 30 THEN 'failed' ELSE 'landed' END, '{}', 5000
-			FROM generate_series($3::integer, $4) n RETURNING id, created_at, status)
-		INSERT INTO action_tags
-		SELECT $1, 'owner', kind || CASE status WHEN 'failed' THEN 'Rare' ELSE 'Usual' END, created_at, id FROM a, unnest(ARRAY['p', 'm']) kind`,
-		p.SandboxID, historyEpoch, from+1, to)
-}
-
-func historyFilters(p *pen) map[string]HistoryQuery {
-	queries := map[string]HistoryQuery{}
-	for name, query := range map[string]HistoryQuery{
-		"none": {}, "usual status": {Status: "landed"}, "rare status": {Status: "failed"}, "absent status": {Status: "expired"},
-		"usual program": {Program: "Usual"}, "rare program": {Program: "Rare"}, "usual mint": {Mint: "Usual"}, "rare mint": {Mint: "Rare"},
-		"since": {Since: historyEpoch.Add(time.Minute)}, "deep cursor": {Before: &HistoryPosition{CreatedAt: historyEpoch.Add(100 * time.Second)}},
-	} {
-		query.Owner, query.Limit = "owner", 20
-		queries["owner, "+name] = query
-		query.SandboxID = p.SandboxID
-		queries["sandbox, "+name] = query
-	}
-	return queries
-}
-
-// pagesTouched counts the database pages that a query reads, which unlike its time does not depend on the machine.
-func pagesTouched(t testing.TB, s *Store, query HistoryQuery) int {
-	t.Helper()
-	type explained []struct {
-		Plan struct {
-			Hit  int `json:"Shared Hit Blocks"`
-			Read int `json:"Shared Read Blocks"`
-		}
-	}
-	sql, args := query.statement()
-	rows, err := walkIndex(t.Context(), s, pgx.RowTo[explained], `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) `+sql, args)
-	require.NoError(t, err)
-	return rows[0][0].Plan.Hit + rows[0][0].Plan.Read
-}
-
-func TestHistory_APageCostsTheSameWhateverTheTablesSize(t *testing.T) {
+func TestHistory_APairThatSeldomMatchesIsFoundOverShortPages(t *testing.T) {
 	t.Parallel()
 	p := newPen(t, openStore(t))
-	// Statistics from a time of many small sandboxes tempt the planner to read all of this one and sort it.
-	p.exec(`
-		WITH a AS (
-			INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status)
-			SELECT gen_random_uuid(), md5((n % 500)::text)::uuid, (n % 500)::text, $1::timestamptz + n * interval '1 second', 'invoke', 'landed'
-			FROM generate_series(1, 2000) n RETURNING *)
-		INSERT INTO action_tags SELECT sandbox_id, owner_address, 'pUsual', created_at, id FROM a`, historyEpoch)
-	p.exec(`ANALYZE actions, action_tags`)
-	growHistory(p, 0, 20_000)
-	for _, statistics := range []string{"stale", "fresh"} {
-		for name, query := range historyFilters(p) {
-			// The table alone has over 400 pages; 21 records take a few index descents each.
-			assert.Less(t, pagesTouched(t, p.Store, query), 300, "%s, with %s statistics", name, statistics)
-		}
-		p.exec(`ANALYZE actions, action_tags`)
+	growHistory(p, 4*scanBudget)
+	for i, at := range []time.Time{historyEpoch, historyEpoch.AddDate(0, 6, 0)} {
+		pastAction{HistoryPosition{at, uuid.UUID{15: byte(i + 1)}}, p, p.AgentID, sandbox.StatusLanded, "call", "Odd", "Even", false}.insert()
 	}
+	query := HistoryQuery{HistoryScope: HistoryScope{SandboxID: p.SandboxID}, Program: "Odd", Mint: "Even", Limit: 20}
+	ids, pages := allPages(t, p.Store, query, func() {})
+	require.Equal(t, []string{uuid.UUID{15: 2}.String(), uuid.UUID{15: 1}.String()}, ids)
+	require.Greater(t, pages, 1)
+}
+
+func TestHistory_LargeRecordsEndAPageEarly(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	for range 100 {
+		action := p.newAction("")
+		action.Request = []byte(`"` + strings.Repeat("m", sandbox.MaxActionBytes) + `"`)
+		require.NoError(t, errorOf(p.Accept(t.Context(), []NewAction{action})))
+	}
+	query := HistoryQuery{HistoryScope: HistoryScope{SandboxID: p.SandboxID}, Limit: 100}
+	first, _, err := p.History(t.Context(), query)
+	require.NoError(t, err)
+	require.Len(t, first, maxPageBytes/sandbox.MaxActionBytes)
+	ids, _ := allPages(t, p.Store, query, func() {})
+	require.Len(t, slices.Compact(ids), 100)
+}
+
+func TestHistory_MintFindsRefusedAndFailedTrades(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	buy := func(mint string) NewAction {
+		action := p.newAction("")
+		action.Request = []byte(`{"action":"call","args":{"function":"buy","input":{"mint":"` + mint + `"}}}`)
+		return action
+	}
+	atTheDoor, byTheGuard, failed, namedByRefusal := buy("coin"), buy("coin"), buy("coin"), p.newAction("")
+	atTheDoor.Refusal = sandbox.Refuse(sandbox.CodePaused, "Paused.")
+	require.NoError(t, errorOf(p.Accept(t.Context(), []NewAction{atTheDoor, byTheGuard, failed, namedByRefusal, buy("other")})))
+	require.NoError(t, errorOf(p.Reject(t.Context(), []Rejection{
+		{ID: byTheGuard.ID, Refusal: atTheDoor.Refusal}, {ID: namedByRefusal.ID, Refusal: &sandbox.Refusal{Mint: "coin"}},
+	})))
+	require.NoError(t, p.Sign(t.Context(), []Candidate{p.candidate(failed.ID, 0)}, func(int, Locked) *Signing { return signingOf(1) }))
+	landing := p.landing(failed.ID, 5, 1)
+	landing.Error = "Slippage."
+	p.land(landing)
+
+	ids, _ := allPages(t, p.Store, HistoryQuery{HistoryScope: HistoryScope{Owner: "owner"}, Mint: "coin", Limit: 10}, func() {})
+	require.ElementsMatch(t, []string{atTheDoor.ID.String(), byTheGuard.ID.String(), failed.ID.String(), namedByRefusal.ID.String()}, ids)
 }
 
 func TestHistory_FindsAProgramThatHasNoTags(t *testing.T) {

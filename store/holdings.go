@@ -64,16 +64,23 @@ type StoredSnapshot struct {
 	Programs []string
 }
 
+// newestCallsSQL gives the newest records in a lane of the sandbox s that have a tag. It knows of a call whose
+// landing has not been read, which sandbox_contacts does not.
+func newestCallsSQL(limit string) string {
+	return newestSQL("sandbox_key", "history_key(s.id::text, lane, tag)", "true", limit)
+}
+
 // Snapshot reads one sandbox's snapshot, or gives ErrNotFound when there is no such sandbox.
 func (s *Store) Snapshot(ctx context.Context, id uuid.UUID, programs []string) (*StoredSnapshot, error) {
 	stored := &StoredSnapshot{}
 	err := s.pool.QueryRow(ctx, `
 		SELECT `+snapshotStateColumns+`, coalesce(h.tokens, '[]'), coalesce(h.positions, '[]'), h.warnings,
 			ARRAY(SELECT mint FROM acquired_tokens WHERE sandbox_id = s.id AND buys > 0 ORDER BY mint),
-			ARRAY(SELECT program FROM unnest($2::text[]) program
-				WHERE EXISTS (SELECT FROM action_tags WHERE sandbox_id = s.id AND tag = 'p' || program OFFSET 0)
+			ARRAY(SELECT program FROM unnest($2::text[], $3::bigint[]) asked (program, tag)
+				WHERE EXISTS (SELECT FROM sandbox_contacts WHERE sandbox_id = s.id AND NOT is_mint AND address = program OFFSET 0)
+				   OR EXISTS (SELECT FROM unnest($4::text[]) lane, LATERAL `+newestCallsSQL("1")+` called)
 				   OR EXISTS (SELECT FROM rule_revisions WHERE sandbox_id = s.id AND revision = s.rules_revision AND strpos(document, program) > 0))
-		`+snapshotStateTables+`WHERE s.id = $1`, id, programs,
+		`+snapshotStateTables+`WHERE s.id = $1`, id, programs, column(programs, programTag), landedLanes,
 	).Scan(append(stored.fields(), &stored.Tokens, &stored.Positions, &stored.Warnings, &stored.Acquired, &stored.Programs)...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNotFound
@@ -157,7 +164,7 @@ type DueSnapshot struct {
 
 // ClaimSnapshots takes up to limit sandboxes that are due, and keeps every indexer from them for the interval.
 func (s *Store) ClaimSnapshots(ctx context.Context, limit int, interval time.Duration, programs []string) ([]DueSnapshot, error) {
-	// Tags are in order of acceptance, not of landing, so a few of the newest are looked at.
+	// Records are in order of acceptance, not of landing, so a few of the newest are looked at.
 	rows, _ := s.pool.Query(ctx, `
 		WITH due AS (
 			SELECT sandbox_id FROM sandbox_activity a LEFT JOIN holdings h USING (sandbox_id)
@@ -169,10 +176,9 @@ func (s *Store) ClaimSnapshots(ctx context.Context, limit int, interval time.Dur
 			RETURNING sandbox_id
 		)
 		SELECT `+snapshotStateColumns+`, EXISTS (
-			SELECT FROM unnest($3::text[]) program, LATERAL (
-				SELECT action_id FROM action_tags WHERE sandbox_id = s.id AND tag = 'p' || program ORDER BY created_at DESC LIMIT 32) tagged
-			WHERE (SELECT slot FROM actions WHERE id = tagged.action_id) > coalesce(h.slot, 0))
-		`+snapshotStateTables+`WHERE s.id = ANY(ARRAY(SELECT sandbox_id FROM claimed))`, limit, interval, programs)
+			SELECT FROM unnest($3::bigint[]) tag, unnest($4::text[]) lane, LATERAL `+newestCallsSQL("32")+` called
+			WHERE (SELECT slot FROM history WHERE id = called.id AND created_at = called.created_at) > coalesce(h.slot, 0))
+		`+snapshotStateTables+`WHERE s.id = ANY(ARRAY(SELECT sandbox_id FROM claimed))`, limit, interval, column(programs, programTag), landedLanes)
 	due, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (DueSnapshot, error) {
 		var due DueSnapshot
 		err := row.Scan(append(due.fields(), &due.Called)...)

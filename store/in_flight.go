@@ -99,7 +99,7 @@ func (s *Store) LeaseFlights(ctx context.Context, ids []uuid.UUID, lease time.Du
 			RETURNING action_id, sandbox_id, rules_revision, withdrawal
 		)
 		SELECT `+signedUnderColumns+`, f.action_id
-		FROM f LEFT JOIN LATERAL (SELECT worst_case, program_set FROM actions WHERE id = f.action_id OFFSET 0) a ON true`, []any{ids, lease},
+		FROM f LEFT JOIN LATERAL (SELECT worst_case, program_set FROM records WHERE id = f.action_id LIMIT 1) a ON true`, []any{ids, lease},
 		func(rows pgx.Rows) error {
 			for rows.Next() {
 				var (

@@ -3,11 +3,13 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"paddock/sandbox"
+	"paddock/store/internal/pack"
 )
 
 // Landing says that a flight's transaction is on chain.
@@ -66,7 +68,7 @@ func (s *Store) Land(ctx context.Context, landings []Landing) ([]Landed, error) 
 					continue
 				}
 				results[i] = Landed{Seen: flight.landedSlot == 0, Read: landing.Reading != nil}
-				row := landingRow{Landing: landing}
+				row := landingRow{Landing: landing, sent: flight.landedSlot == 0}
 				if landing.Reading != nil {
 					row.settlement = changes.settle(landing.SandboxID, landing.Reading, flight.reserved)
 				}
@@ -89,6 +91,8 @@ func (s *Store) Land(ctx context.Context, landings []Landing) ([]Landed, error) 
 type landingRow struct {
 	Landing
 	settlement *settlement
+	// sent is set when the action is known to be still in actions, which saves looking for it in history.
+	sent bool
 }
 
 // ofReading picks a value that is null until the landing is read.
@@ -101,31 +105,60 @@ func ofReading[Value any](rows []landingRow, pick func(*Reading) Value) []Value 
 	})
 }
 
-func (r *Reading) effectsJSON() []byte {
+func (r *Reading) packedEffects() []byte {
 	if r.Undecoded {
 		return nil
 	}
-	return jsonOrNull(&r.Effects)
+	return packEffects(&r.Effects)
 }
+
+func (r landingRow) tags() string {
+	var tags tagSet
+	if r.Reading != nil && !r.Reading.Undecoded {
+		tags.addEffects(&r.Reading.Effects)
+	}
+	return tags.literal()
+}
+
+const (
+	landingsSQL = `unnest($1::uuid[], $2::bigint[], $3::text[], $4::bytea[], $5::bigint[], $6::boolean[], $7::bytea[], $8::boolean[], $9::text[])
+		l (action_id, new_slot, new_error, new_effects, fee, read, new_raw, new_decoded, new_tags)`
+	landedStatusSQL = `CASE WHEN new_error = '' THEN 'landed' ELSE 'failed' END`
+)
+
+// firstLandingSQL moves sent actions to history. For nearly every action it is the only write of its record.
+var firstLandingSQL = `
+	WITH landed AS (DELETE FROM actions a USING ` + landingsSQL + ` WHERE a.id = l.action_id AND a.id = ANY($1) RETURNING a.*, l.*)
+	INSERT INTO history (` + carriedColumns + `, status, slot, error, effects, decoded, network_fee, raw, tags, landed_at, read_at)
+	SELECT ` + carriedColumns + `, ` + landedStatusSQL + `, new_slot, nullif(new_error, ''), coalesce(new_effects, effects), new_decoded, fee, new_raw,
+		` + mergedTags("tags", "new_tags") + `, now(), CASE WHEN read THEN now() END
+	FROM landed`
+
+// laterLandingSQL corrects records that are in history already. What the new reading lacks stays as it was.
+var laterLandingSQL = `
+	UPDATE history h SET status = ` + landedStatusSQL + `, slot = new_slot, error = nullif(new_error, ''), network_fee = fee,
+		effects = coalesce(new_effects, effects), decoded = CASE WHEN new_effects IS NULL THEN decoded ELSE new_decoded END,
+		raw = coalesce(new_raw, raw), tags = ` + mergedTags("tags", "new_tags") + `,
+		landed_at = coalesce(landed_at, now()), read_at = CASE WHEN read THEN coalesce(read_at, now()) END
+	FROM ` + landingsSQL + ` WHERE h.id = l.action_id AND h.id = ANY($1)`
 
 // queueRecords writes what history shows of each landing, and pauses the sandbox of any that broke the rules.
 func queueRecords(batch *pgx.Batch, rows []landingRow) {
-	ids := column(rows, func(r landingRow) uuid.UUID { return r.ID })
 	slots := column(rows, func(r landingRow) uint64 { return r.Slot })
-	batch.Queue(`
-		UPDATE actions a SET status = CASE WHEN l.error = '' THEN 'landed' ELSE 'failed' END, slot = l.slot, error = nullif(l.error, ''),
-			effects = coalesce(l.effects, a.effects), network_fee = l.fee,
-			landed_at = coalesce(a.landed_at, now()), read_at = CASE WHEN l.read THEN coalesce(a.read_at, now()) END
-		FROM unnest($1::uuid[], $2::bigint[], $3::text[], $4::json[], $5::bigint[], $6::boolean[]) l (id, slot, error, effects, fee, read)
-		WHERE a.id = l.id AND a.id = ANY($1)`, ids, slots,
+	landings := []any{
+		column(rows, func(r landingRow) uuid.UUID { return r.ID }), slots,
 		column(rows, func(r landingRow) string { return storableText(r.Error) }),
-		ofReading(rows, (*Reading).effectsJSON),
+		ofReading(rows, (*Reading).packedEffects),
 		ofReading(rows, func(r *Reading) *uint64 { return (*uint64)(r.Effects.NetworkFeeLamports) }),
-		ofReading(rows, func(*Reading) bool { return true }))
-	batch.Queue(`
-		INSERT INTO action_transactions (action_id, raw)
-		SELECT * FROM unnest($1::uuid[], $2::bytea[]) l (id, raw) WHERE raw IS NOT NULL
-		ON CONFLICT (action_id) DO UPDATE SET raw = excluded.raw`, ids, ofReading(rows, func(r *Reading) []byte { return r.Raw }))
+		ofReading(rows, func(*Reading) bool { return true }),
+		ofReading(rows, func(r *Reading) []byte { return pack.Pack(r.Raw) }),
+		ofReading(rows, func(r *Reading) bool { return !r.Undecoded && isDecoded(&r.Effects) }),
+		column(rows, landingRow.tags),
+	}
+	if slices.ContainsFunc(rows, func(r landingRow) bool { return !r.sent }) {
+		batch.Queue(laterLandingSQL, landings...)
+	}
+	batch.Queue(firstLandingSQL, landings...)
 	batch.Queue(`
 		INSERT INTO sandbox_activity AS old (sandbox_id, last_landed_slot)
 		SELECT id, max(slot) FROM unnest($1::uuid[], $2::bigint[]) l (id, slot) GROUP BY id
@@ -133,13 +166,13 @@ func queueRecords(batch *pgx.Batch, rows []landingRow) {
 		WHERE old.last_landed_slot < excluded.last_landed_slot`,
 		column(rows, func(r landingRow) uuid.UUID { return r.SandboxID }), slots)
 
-	var tags tagList
+	contacts := contactSet{}
 	for _, row := range rows {
 		if row.Reading != nil && !row.Reading.Undecoded {
-			tags.add(row.ID, &row.Reading.Effects)
+			contacts.add(row.SandboxID, &row.Reading.Effects)
 		}
 	}
-	batch.Queue(addTagsSQL, tags.ids, tags.tags)
+	contacts.queue(batch)
 	for _, row := range rows {
 		if row.Reading != nil && row.Reading.Violation != nil {
 			queueViolation(batch, row.ID, row.Reading.Violation)
@@ -164,7 +197,7 @@ func queueFlights(batch *pgx.Batch, rows []landingRow) {
 func queueViolation(batch *pgx.Batch, actionID uuid.UUID, violation *sandbox.Refusal) {
 	reason := storableText(fmt.Sprintf("Action %s broke the rules when it landed: %s", actionID, violation.Message))
 	batch.Queue(`
-		WITH flagged AS (UPDATE actions SET violation = $2 WHERE id = $1 AND violation IS NULL RETURNING sandbox_id),
+		WITH flagged AS (UPDATE history SET violation = $2 WHERE id = $1 AND violation IS NULL RETURNING sandbox_id),
 		paused AS (UPDATE sandboxes SET paused = true, paused_reason = $3 WHERE id = (SELECT sandbox_id FROM flagged) RETURNING id, owner_address)
 		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
 		SELECT owner_address, id, 'guard', 'sandbox.pause', $3 FROM paused`, actionID, jsonOrNull(violation), reason)

@@ -52,9 +52,10 @@ func TestStore_Unland_RestoresReservationAndAcquiredTokens(t *testing.T) {
 	mints, err := p.AcquiredMints(t.Context(), p.SandboxID)
 	require.NoError(t, err)
 	require.Empty(t, mints)
-	var tags int
-	require.NoError(t, p.pool.QueryRow(t.Context(), `SELECT count(*) FROM action_tags WHERE tag = 'mcoin'`).Scan(&tags))
-	require.Zero(t, tags)
+	moved, _, err := p.History(t.Context(), HistoryQuery{HistoryScope: HistoryScope{SandboxID: p.SandboxID}, Mint: "coin", Limit: 1})
+	require.NoError(t, err)
+	require.Empty(t, moved)
+	require.Zero(t, p.count("history_index"))
 }
 
 func TestStore_Expire_PassesOverALandingSeenSinceTheLease(t *testing.T) {

@@ -47,6 +47,13 @@ func (p *pen) exec(sql string, args ...any) {
 	require.NoError(p.t, err)
 }
 
+// count counts the rows of a table, which may be followed by a condition.
+func (p *pen) count(from string, args ...any) (rows int) {
+	p.t.Helper()
+	require.NoError(p.t, p.pool.QueryRow(p.t.Context(), `SELECT count(*) FROM `+from, args...).Scan(&rows))
+	return rows
+}
+
 func (p *pen) newAction(key string) NewAction {
 	return NewAction{
 		ID: uuid.Must(uuid.NewV7()), Access: p.Access, KeyHash: p.AgentID[:], Owner: "owner", Action: sandbox.ActionInvoke, IdempotencyKey: key,
@@ -117,7 +124,7 @@ func (p *pen) flight(id uuid.UUID) []Flight {
 
 func (p *pen) status(id uuid.UUID) (status sandbox.Status) {
 	p.t.Helper()
-	require.NoError(p.t, p.pool.QueryRow(p.t.Context(), `SELECT status FROM actions WHERE id = $1`, id).Scan(&status))
+	require.NoError(p.t, p.pool.QueryRow(p.t.Context(), `SELECT status FROM records WHERE id = $1`, id).Scan(&status))
 	return status
 }
 

@@ -14,8 +14,9 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// Services that start together retry the migration lock each second, for up to ten minutes.
-const migrationLockTries = 600
+// Services that start together retry the migration lock each second, for up to a day:
+// the one that holds it may be copying a large history.
+const migrationLockTries = 24 * 60 * 60
 
 // migrations uses connections of its own: a migration may scan tables and take its time.
 func (s *Store) migrations() (*goose.Provider, error) {
@@ -27,7 +28,8 @@ func (s *Store) migrations() (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(goose.DialectPostgres, stdlib.OpenDB(*s.pool.Config().ConnConfig), files, goose.WithSessionLocker(locker))
+	return goose.NewProvider(goose.DialectPostgres, stdlib.OpenDB(*s.pool.Config().ConnConfig), files,
+		goose.WithSessionLocker(locker), goose.WithGoMigrations(s.splitMigration()))
 }
 
 func (s *Store) migrate(ctx context.Context) error {

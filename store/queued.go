@@ -73,14 +73,18 @@ func (s *Store) Reject(ctx context.Context, rejections []Rejection) ([]bool, err
 	batch := &pgx.Batch{}
 	batch.Queue(lockActionsSQL, ids)
 	batch.Queue(`
-		UPDATE actions a SET status = 'rejected', next_attempt_at = NULL, queue = NULL,
-			refusal = r.refusal, started_at = r.started_at, guard_pipeline = nullif(r.pipeline, '')
-		FROM unnest($1::uuid[], $2::json[], $3::timestamptz[], $4::text[]) WITH ORDINALITY r (id, refusal, started_at, pipeline, position)
-		WHERE a.id = r.id AND a.id = ANY($1) AND a.status = 'queued'
-		RETURNING position`, ids,
+		WITH refused AS (
+			DELETE FROM actions a
+			USING unnest($1::uuid[], $2::json[], $3::timestamptz[], $4::text[], $5::text[]) WITH ORDINALITY
+				r (action_id, refusal, refused_started_at, refused_pipeline, refusal_tags, position)
+			WHERE a.id = r.action_id AND a.id = ANY($1) AND a.status = 'queued'
+			RETURNING a.*, r.*
+		), rejected AS (`+rejectSQL+`)
+		SELECT position FROM refused`, ids,
 		column(rejections, func(r Rejection) []byte { return refusalJSON(r.ID, r.Refusal) }),
 		column(rejections, func(r Rejection) time.Time { return r.StartedAt }),
 		column(rejections, func(r Rejection) string { return r.Pipeline }),
+		column(rejections, func(r Rejection) string { return refusalTags(r.Refusal) }),
 	).Query(func(rows pgx.Rows) error {
 		var position int
 		_, err := pgx.ForEachRow(rows, []any{&position}, func() error { rejected[position-1] = true; return nil })

@@ -23,9 +23,7 @@ func (s *Store) Quarantine(ctx context.Context, sandboxID uuid.UUID, reason stri
 			INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail) SELECT owner_address, id, 'restore', 'sandbox.pause', $2 FROM paused)
 		SELECT count(*) FROM paused`, sandboxID, reason).QueryRow(func(row pgx.Row) error { return row.Scan(&paused) })
 	batch.Queue(`
-		WITH refused AS (
-			UPDATE actions SET status = 'rejected', refusal = $2, next_attempt_at = NULL, queue = NULL
-			WHERE next_attempt_at IS NOT NULL AND status = 'queued' AND `+chosen+`sandbox_id) RETURNING id)
+		WITH refused AS (`+deleteQueuedSQL(`next_attempt_at IS NOT NULL AND `+chosen+`sandbox_id)`, "$2")+`), rejected AS (`+rejectSQL+`)
 		SELECT count(*) FROM refused`, sandboxID, jsonOrNull(refusal)).QueryRow(func(row pgx.Row) error { return row.Scan(&refused) })
 	if err := s.commitBatch(ctx, batch); err != nil {
 		return 0, 0, fmt.Errorf("pause the restored sandboxes: %w", err)
@@ -47,6 +45,9 @@ type Recovered struct {
 func (s *Store) Recover(ctx context.Context, found []Recovered) (recovered int, err error) {
 	if len(found) == 0 {
 		return 0, nil
+	}
+	if err := s.makePartitionsFor(ctx, column(found, func(r Recovered) time.Time { return r.BlockTime })); err != nil {
+		return 0, err
 	}
 	err = s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
 		reads.Queue(lockSandboxesSQL, column(found, func(r Recovered) uuid.UUID { return r.SandboxID }))
@@ -76,19 +77,32 @@ func (s *Store) Recover(ctx context.Context, found []Recovered) (recovered int, 
 	return recovered, nil
 }
 
-// queueClaim gives the action's row its signature, making the row if need be. If the action ran twice, as it can when
-// a database that lost commits is served, the second transaction gets a row of its own.
+// queueClaim makes the action a sent one with its signature, for the landing to move to history. If the action ran
+// twice, as it can when a database that lost commits is served, the second transaction gets a row of its own.
 func queueClaim(batch *pgx.Batch, r Recovered, claimed *uuid.UUID) {
 	batch.Queue(`
-		WITH gone AS (DELETE FROM actions WHERE signature = $2 AND sandbox_id = $1 AND action = 'external' RETURNING id, created_at),
-		untagged AS (DELETE FROM action_tags WHERE sandbox_id = $1 AND (created_at, action_id) IN (SELECT created_at, id FROM gone))
-		DELETE FROM action_transactions WHERE action_id IN (SELECT id FROM gone)`, r.SandboxID, r.Signature)
+		WITH gone AS (
+			DELETE FROM history
+			WHERE (id, created_at) = (SELECT action_id, created_at FROM signatures WHERE digest = signature_digest($1, $2)) AND action = 'external'
+			RETURNING id)
+		DELETE FROM signatures WHERE digest = signature_digest($1, $2) AND EXISTS (SELECT FROM gone)`, r.SandboxID, r.Signature)
+	// The backup may have the action as queued, which the quarantine has since rejected.
 	batch.Queue(`
-		INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status, signature)
-		SELECT CASE WHEN (SELECT signature IS NOT NULL OR sandbox_id <> $2 FROM actions WHERE id = $1) THEN $7 ELSE $1 END, $2, $3, $4, $5, 'sent', $6
-		WHERE NOT EXISTS (SELECT FROM actions WHERE signature = $6::text AND sandbox_id = $2)
-		ON CONFLICT (id) DO UPDATE SET status = 'sent', signature = $6, refusal = NULL, next_attempt_at = NULL, queue = NULL
-		RETURNING id`, r.ID, r.SandboxID, r.Owner, r.BlockTime, r.Action, r.Signature, uuid.NewSHA1(r.ID, []byte(r.Signature)),
+		WITH reopened AS (
+			DELETE FROM history WHERE id = $1 AND sandbox_id = $2 AND signature IS NULL
+				AND NOT EXISTS (SELECT FROM signatures WHERE digest = signature_digest($2, $3))
+			RETURNING *)
+		INSERT INTO actions (`+carriedColumns+`, status, effects, tags) SELECT `+carriedColumns+`, 'sent', effects, tags FROM reopened`,
+		r.ID, r.SandboxID, r.Signature)
+	batch.Queue(`
+		WITH claimed AS (
+			INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status, signature)
+			SELECT CASE WHEN (SELECT signature IS NOT NULL OR sandbox_id <> $2 FROM records WHERE id = $1) THEN $7 ELSE $1 END, $2, $3, $4, $5, 'sent', $6
+			WHERE NOT EXISTS (SELECT FROM signatures WHERE digest = signature_digest($2, $6::text))
+			ON CONFLICT (id) DO UPDATE SET status = 'sent', signature = $6, next_attempt_at = NULL, queue = NULL
+			RETURNING id, created_at)
+		INSERT INTO signatures SELECT signature_digest($2, $6), id, created_at FROM claimed
+		RETURNING action_id`, r.ID, r.SandboxID, r.Owner, r.BlockTime, r.Action, r.Signature, uuid.NewSHA1(r.ID, []byte(r.Signature)),
 	).Query(func(rows pgx.Rows) error {
 		_, err := pgx.ForEachRow(rows, []any{claimed}, func() error { return nil })
 		return err
@@ -97,7 +111,7 @@ func queueClaim(batch *pgx.Batch, r Recovered, claimed *uuid.UUID) {
 
 // Withdrawals gives those of the ids that are recorded as withdrawals.
 func (s *Store) Withdrawals(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT id FROM actions WHERE id = ANY($1) AND action = 'withdraw'`, ids)
+	rows, _ := s.pool.Query(ctx, `SELECT id FROM records WHERE id = ANY($1) AND action = 'withdraw'`, ids)
 	withdrawals, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 	if err != nil {
 		return nil, fmt.Errorf("look up withdrawals: %w", err)

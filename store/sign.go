@@ -153,14 +153,16 @@ func (r *signedRows) queue(batch *pgx.Batch, programSet int64) {
 	batch.Queue(`
 		WITH signed AS (
 			UPDATE actions a SET status = 'sent', next_attempt_at = NULL, queue = NULL,
-				signature = new.signature_text, guard_pipeline = new.pipeline, started_at = new.started_at, signed_at = statement_timestamp(),
+				signature = new.signature_text, pipeline = new.pipeline, started_at = new.started_at, signed_at = statement_timestamp(),
 				rules_revision = new.revision, worst_case = new.worst_case, warnings = new.warnings, program_set = nullif($18::bigint, 0)
 			FROM unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[],
 				$9::integer[], $10::boolean[], $11::integer[], $12::integer[], $16::json[], $17::json[])
 				new (id, signature_text, pipeline, started_at, signature, bytes, signing_slot, last_valid_height, revision, withdrawal, first, last,
 					worst_case, warnings)
 			WHERE a.id = new.id AND a.id = ANY($1)
-			RETURNING a.sandbox_id, a.deadline, a.signed_at, new.*
+			RETURNING a.sandbox_id, a.created_at, a.deadline, a.signed_at, new.*
+		), claimed AS (
+			INSERT INTO signatures SELECT signature_digest(sandbox_id, signature_text), id, created_at FROM signed
 		)
 		INSERT INTO in_flight (action_id, sandbox_id, signature, signed_bytes, signed_at, deadline, signing_slot, last_valid_height,
 			rules_revision, withdrawal, reserved_meters, reserved_amounts, resend_at, check_at)

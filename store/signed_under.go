@@ -52,7 +52,7 @@ func (s *Store) SignedUnder(ctx context.Context, sent []Sent) ([]SignedUnder, er
 		SELECT `+signedUnderColumns+`, a.rules_revision IS NULL
 		FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::timestamptz[]) WITH ORDINALITY sent (id, sandbox_id, signature, block_time, position)
 		LEFT JOIN LATERAL (
-			SELECT * FROM actions WHERE id = sent.id AND sandbox_id = sent.sandbox_id AND coalesce(signature = sent.signature, true) OFFSET 0) a ON true
+			SELECT * FROM records WHERE id = sent.id AND sandbox_id = sent.sandbox_id AND coalesce(signature = sent.signature, true) OFFSET 0) a ON true
 		CROSS JOIN LATERAL (
 			SELECT sent.sandbox_id, coalesce(a.action = 'withdraw', false) withdrawal, coalesce(a.rules_revision, (
 				SELECT max(revision) FROM rule_revisions

@@ -50,7 +50,8 @@ type Store struct {
 	pool    *pgxpool.Pool
 	metrics *metrics.Metrics
 	// programs is set in a worker's store, by SigningWith.
-	programs *programSet
+	programs   *programSet
+	partitions *partitionCheck
 }
 
 // Open connects and brings the schema up to date. Several services may do so at once.
@@ -59,7 +60,10 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.migrate(ctx); err != nil {
+	if err = s.migrate(ctx); err == nil {
+		err = s.makePartitionsAhead(ctx)
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -90,7 +94,7 @@ func Connect(ctx context.Context, config Config) (*Store, error) {
 		pool.Close()
 		return nil, fmt.Errorf("connect to Postgres: %w", err)
 	}
-	return &Store{pool: pool, metrics: config.Metrics}, nil
+	return &Store{pool: pool, metrics: config.Metrics, partitions: &partitionCheck{}}, nil
 }
 
 // Close waits for queries under way and closes the pool.

@@ -41,10 +41,11 @@ func TestWebhooks_EachOutcomeIsAnnouncedOnce(t *testing.T) {
 	p.land(landing)
 	assert.ElementsMatch(t, []string{"action.completed", "landing.violation", "sandbox.paused"}, p.takeEvents())
 
-	p.exec(`UPDATE actions SET effects = '{}'`)
+	p.exec(`UPDATE history SET effects = '{}'`)
 	p.exec(`UPDATE sandboxes SET paused = true`)
 	p.exec(`UPDATE sandboxes SET paused = false`)
-	p.exec(`INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status, network_fee)
+	p.exec(`SELECT make_history_partitions(ARRAY[now() - interval '1 day'])`)
+	p.exec(`INSERT INTO history (id, sandbox_id, owner_address, created_at, action, status, network_fee)
 		VALUES (gen_random_uuid(), $1, 'owner', now() - interval '1 day', 'external', 'landed', 5000)`, p.SandboxID)
 	assert.Empty(t, p.takeEvents(), "nothing new has happened")
 
@@ -87,16 +88,16 @@ func TestClaimDeliveries_CapsEachWebhookAndVoidsOldClaims(t *testing.T) {
 func BenchmarkWebhookTriggers(b *testing.B) {
 	p := newPen(b, openStore(b))
 	p.newWebhook("somebody else", "action.completed")
-	growHistory(p, 0, 64)
+	growHistory(p, 64)
 	spent := map[string]time.Duration{}
 	for b.Loop() {
 		for _, state := range []string{"DISABLE", "ENABLE"} {
-			p.exec(`ALTER TABLE actions ` + state + ` TRIGGER announce_changed`)
-			p.exec(`UPDATE actions SET slot = 1`)
+			p.exec(`ALTER TABLE history ` + state + ` TRIGGER announce_changed`)
+			p.exec(`UPDATE history SET slot = 1`)
 			var plans []struct {
 				Milliseconds float64 `json:"Execution Time"`
 			}
-			require.NoError(b, p.pool.QueryRow(b.Context(), `EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) UPDATE actions SET slot = 2`).Scan(&plans))
+			require.NoError(b, p.pool.QueryRow(b.Context(), `EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) UPDATE history SET slot = 2`).Scan(&plans))
 			if took := time.Duration(plans[0].Milliseconds * 1e6); spent[state] == 0 || took < spent[state] {
 				spent[state] = took
 			}

@@ -132,15 +132,18 @@ func (w *world) give(b box, options localnet.MintOptions, amount uint64) solana.
 // landed records, as the indexer does, that each sandbox has just had an action land that called a program.
 func (w *world) landed(program solana.PublicKey, ids ...uuid.UUID) (slot uint64) {
 	slot = w.chain.Slot()
+	var records []store.External
+	for _, id := range ids {
+		records = append(records, store.External{ID: uuid.New(), SandboxID: id, Owner: "owner", Record: sandbox.Record{
+			CreatedAt: time.Now(), Status: sandbox.StatusLanded, Slot: slot,
+			Effects: sandbox.Effects{Programs: []sandbox.ProgramRef{{ProgramID: program.String()}}},
+		}})
+	}
+	_, err := w.store.AddExternal(w.Context(), records)
+	require.NoError(w, err)
 	w.exec(`
-		WITH acted AS (
-			INSERT INTO actions (id, sandbox_id, owner_address, created_at, action, status, slot)
-			SELECT gen_random_uuid(), unnest($1::uuid[]), 'owner', now(), 'invoke', 'landed', $2 RETURNING *
-		), tagged AS (
-			INSERT INTO action_tags SELECT sandbox_id, owner_address, 'p' || $3, created_at, id FROM acted
-		)
-		INSERT INTO sandbox_activity (sandbox_id, last_landed_slot) SELECT sandbox_id, slot FROM acted
-		ON CONFLICT (sandbox_id) DO UPDATE SET last_landed_slot = excluded.last_landed_slot`, ids, slot, program.String())
+		INSERT INTO sandbox_activity (sandbox_id, last_landed_slot) SELECT unnest($1::uuid[]), $2
+		ON CONFLICT (sandbox_id) DO UPDATE SET last_landed_slot = excluded.last_landed_slot`, ids, slot)
 	return slot
 }
 

@@ -70,7 +70,7 @@ func TestIndexer_Land_OneLeftUnreadIsJudgedByBackfill(t *testing.T) {
 		require.Nil(t, r.record(a, func(record *sandbox.Record) bool { return record.Finalized }).Violation)
 	}
 	r.Chain.SetFaults(localnet.Faults{})
-	r.exec(`DELETE FROM actions WHERE id IN ($1, $2, $3)`, imported.id, restored.id, importedHonest.id)
+	r.exec(`WITH lost AS (DELETE FROM history WHERE id IN ($1, $2, $3)) DELETE FROM signatures WHERE action_id IN ($1, $2, $3)`, imported.id, restored.id, importedHonest.id)
 	job := func(sandboxID string) *backfill.Backfill {
 		return &backfill.Backfill{Store: r.Store, Node: r.RPC, Registry: r.Registry, Cluster: r.Cluster, Metrics: r.Metrics, Scope: backfill.Scope{Sandbox: sandboxID}}
 	}
@@ -91,7 +91,7 @@ func TestIndexer_Land_OneLeftUnreadIsJudgedByBackfill(t *testing.T) {
 	require.Len(t, deliveries, 1)
 
 	r.exec(`UPDATE sandboxes SET paused = false WHERE id = $1`, hostile.ID)
-	r.exec(`UPDATE actions SET network_fee = NULL WHERE id = $1`, hostile.id)
+	r.exec(`UPDATE history SET network_fee = NULL WHERE id = $1`, hostile.id)
 	require.Zero(t, violations(job("").Fill(t.Context())))
 	require.False(t, r.paused(hostile), "reading it again does not undo a resume")
 

@@ -25,7 +25,7 @@ func TestBackfill_ImportFile_BringsBackASavedHistory(t *testing.T) {
 	r.Scope.Sandbox = ""
 	require.Equal(t, [3]int{}, r.must(r.ImportFile(t.Context(), strings.NewReader(string(file)))))
 
-	r.exec(`DELETE FROM actions WHERE sandbox_id = $1`, r.box.ID)
+	r.exec(`WITH lost AS (DELETE FROM history WHERE sandbox_id = $1 RETURNING id) DELETE FROM signatures WHERE action_id IN (SELECT id FROM lost)`, r.box.ID)
 	require.Equal(t, [3]int{2, 0, 0}, r.must(r.ImportFile(t.Context(), strings.NewReader(string(file)))))
 	imported := r.history()
 	require.Equal(t, effectsOf(saved), effectsOf(imported))

@@ -20,7 +20,7 @@ import (
 	"paddock/internal/testkit/teststack"
 )
 
-func (r *rig) forgetAll() { r.exec(`TRUNCATE actions, action_tags, action_transactions`) }
+func (r *rig) forgetAll() { r.exec(`TRUNCATE history, history_index, signatures, idempotency_keys`) }
 
 // fetchOnly lists and fetches the wallet's transactions with as many calls at once as an import makes.
 func (r *rig) fetchOnly() {

@@ -1,6 +1,8 @@
 package backfill
 
 import (
+	"bytes"
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -13,9 +15,9 @@ import (
 )
 
 func (r *rig) forgetReadings() {
-	r.exec(`DELETE FROM action_transactions WHERE action_id IN (SELECT id FROM actions WHERE sandbox_id = $1)`, r.box.ID)
+	r.exec(`UPDATE history SET raw = NULL WHERE sandbox_id = $1`, r.box.ID)
 	r.exec(`DELETE FROM acquired_tokens WHERE sandbox_id = $1`, r.box.ID)
-	r.exec(`UPDATE actions SET effects = '{}', network_fee = NULL, read_at = NULL WHERE sandbox_id = $1`, r.box.ID)
+	r.exec(`UPDATE history SET effects = '{}', decoded = false, network_fee = NULL, read_at = NULL WHERE sandbox_id = $1`, r.box.ID)
 }
 
 func TestBackfill_Fill_CompletesOldRecordsOnce(t *testing.T) {
@@ -67,7 +69,11 @@ func TestBackfill_Redecode_AsksTheNodeNothingAndResumes(t *testing.T) {
 	first := r.box.Land(t, teststack.Withdraw(teststack.SOL))
 	r.box.Land(t, teststack.Withdraw(teststack.SOL))
 	whole := r.history()
-	r.exec(`UPDATE actions SET effects = replace(effects::text, '"transfer"', '"unknown"')::json WHERE sandbox_id = $1`, r.box.ID)
+	for _, record := range whole {
+		effects, err := json.Marshal(&record.Effects)
+		require.NoError(t, err)
+		r.exec(`UPDATE history SET effects = $2 WHERE id = $1`, record.ID, bytes.ReplaceAll(effects, []byte(`"transfer"`), []byte(`"unknown"`)))
+	}
 	require.NoError(t, r.checkpoint(t.Context(), "redecode", uuid.MustParse(first.ID)))
 
 	require.Equal(t, [3]int{1, 0, 0}, r.must(r.Redecode(t.Context())), "it resumes after the first")
