@@ -85,7 +85,7 @@ func TestGuard_TheWayOut_StaysOpen(t *testing.T) {
 			b.lands(invoke(buy(mint, lot, sol)))
 			b.gift(mint, 3*lot)
 			b.setRules(spent)
-			withdrawal := fmt.Appendf(nil, `{"action": "withdraw", "args": {"mint": %q, "amount": "%d"}}`, mint, uint64(3*lot))
+			withdrawal := fmt.Appendf(nil, `{"action": "withdraw", "args": {"mint": %q, "amount": "%d"}}`, mint, 3*lot)
 			require.Equal(b.t, sandbox.StatusLanded, must(b.Owned.ActJSON(teststack.Context(b.t), withdrawal, client.ActOptions{})).Status)
 			b.lands(invoke(sell(mint, lot)))
 		},

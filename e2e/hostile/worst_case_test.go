@@ -33,6 +33,13 @@ func (b *box) try(action string) bool {
 	return record.Status == sandbox.StatusLanded
 }
 
+// repeat runs an action until it is refused, at most so many times.
+func (b *box) repeat(action string, most int) {
+	for most > 0 && b.try(action) {
+		most--
+	}
+}
+
 // roomy has a window that nothing here fills, whose meter shows what each landing cost.
 const roomy = `"programs": [{"name": "Pump.fun"}, {"name": "PumpSwap"}], "limits": {"window": {"lamports": "100000000000", "windowSeconds": 3600}}`
 
@@ -76,8 +83,7 @@ func TestGuard_PastASpentLimit_NoReturnIsTakenOnTrust(t *testing.T) {
 			churn := invoke(named("Token", "closeAccount", nil, accounts{"account": b.wrapped()}), b.wrap(0)[0],
 				named("Pump.fun", "sellV2", arguments{"amount": 1000, "minSolOutput": 0}, accounts{"baseMint": mint}))
 			before := b.chain.Balance(b.Wallet)
-			for i := 0; i < 16 && b.try(churn); i++ {
-			}
+			b.repeat(churn, 16)
 			require.LessOrEqual(b.t, int64(before-b.chain.Balance(b.Wallet)), int64(mostWasteAMinute))
 		},
 		"a dust sale does not hold back a real one": func(b *box) {
@@ -124,8 +130,7 @@ func TestGuard_TheExitReserve_IsKeptInAnyState(t *testing.T) {
 			b.lands(invoke(pay(b.friend, b.chain.Balance(b.Wallet)-5000-exitReserve)))
 			costly := invokeWith(sandbox.Args{ComputeUnitLimit: 1_000_000, ComputeUnitPriceMicroLamports: new(sandbox.Amount(900_000))},
 				named("Memo", "memo", arguments{"memo": "x"}, nil))
-			for i := 0; i < 8 && b.try(costly); i++ {
-			}
+			b.repeat(costly, 8)
 			require.GreaterOrEqual(b.t, b.chain.Balance(b.Wallet), uint64(exitReserve))
 		},
 	})

@@ -101,7 +101,7 @@ func (s *Server) mount() error {
 	}
 	site := http.NewServeMux()
 	site.Handle("/v1/", apiHandler)
-	site.Handle("/mcp", mcp.Handler(apiHandler, s.deps.Redis))
+	site.Handle("/mcp", mcp.Handler(apiHandler, s.deps.Redis, s.config.PublicURL))
 	site.Handle("/openapi.json", apiHandler)
 	site.Handle("/", pages)
 	s.handler = s.withOrigin(site)

@@ -1,8 +1,10 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"time"
 
@@ -26,37 +28,80 @@ func object(description string) *jsonschema.Schema {
 	return &jsonschema.Schema{Type: "object", Description: description}
 }
 
+type properties = map[string]*jsonschema.Schema
+
+// freeForm is an object with keys of the caller's choosing. Some providers refuse an object that declares none,
+// and let a model send only those that are declared.
+func freeForm(description string, declared properties) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Type: "object", Description: description, Properties: properties{
+		textKey: text("Only if you cannot send other keys here: the whole object as JSON text."),
+	}}
+	maps.Copy(schema.Properties, declared)
+	return schema
+}
+
 func argsSchema() *jsonschema.Schema {
-	type properties = map[string]*jsonschema.Schema
-	instruction := &jsonschema.Schema{Type: "object", Required: []string{"program", "instruction"}, Properties: properties{
+	instruction := &jsonschema.Schema{Type: "object", Description: "One instruction.", Required: []string{"program", "instruction"}, Properties: properties{
 		"program":     text("The program's name or id."),
 		"instruction": text("The instruction's name."),
-		"args":        object("Its arguments by name, with integers as strings."),
-		"accounts":    object("Addresses by account name. Give only those that sandbox_rules lists; the rest are filled in."),
-		"remainingAccounts": {Type: "array", Items: &jsonschema.Schema{
-			Type: "object", Required: []string{"address"}, Properties: properties{"address": {Type: "string"}, "writable": {Type: "boolean"}},
+		"args":        freeForm("Its arguments by name, with integers as strings.", nil),
+		"accounts":    freeForm("Addresses by account name. Give only those that sandbox_rules lists; the rest are filled in.", nil),
+		"remainingAccounts": {Type: "array", Description: "Accounts after those that the instruction names. Rarely needed.", Items: &jsonschema.Schema{
+			Type: "object", Description: "One account.", Required: []string{"address"},
+			Properties: properties{"address": text("Its address."), "writable": {Type: "boolean", Description: "Whether the instruction may change it."}},
 		}},
 	}}
+	// A blank for a declared key is dropped, so declare none whose default is a looser bound than the caller could mean.
+	input := freeForm("For call: the function's input, as sandbox_rules describes it.", properties{
+		"mint":        text("The token's mint address."),
+		"lamports":    text("For buy: the SOL to spend."),
+		"amount":      text(`For sell, deposit and withdraw: raw token units, or "all".`),
+		"slippageBps": {Type: "integer", Description: "For buy and sell: how far the price may move, in hundredths of a percent. Default 100."},
+		"quoteAmount": text("For buy, in place of lamports, when the coin is priced in another token."),
+		"reserve":     text("For lending, in place of mint: the reserve's address."),
+		"market":      text("For lending: the market's address. Default: the main market."),
+	})
 	return &jsonschema.Schema{Type: "object", Description: "The action's arguments. Give only those of its kind.", Properties: properties{
 		"program":                       text(`For call: the program, such as "Pump.fun".`),
 		"function":                      text(`For call: one of its functions in sandbox_rules, such as "buy" or "sell".`),
-		"input":                         object("For call: the function's input."),
+		"input":                         input,
 		"instructions":                  {Type: "array", Description: "For invoke: 1 to 32 instructions, run as one transaction.", Items: instruction},
 		"lamports":                      text(`For withdraw: how many, or "all".`),
-		"computeUnitLimit":              {Type: "integer", Description: "Rarely needed."},
+		"computeUnitLimit":              {Type: "integer", Description: "The most compute units. Rarely needed."},
 		"computeUnitPriceMicroLamports": text("The priority fee. Rarely needed."),
-		"transactionFormat":             {Type: "string", Enum: []any{"v0", "v1"}, Description: "Rarely needed."},
+		"transactionFormat":             {Type: "string", Enum: []any{"v0", "v1"}, Description: "The transaction's format. Rarely needed."},
 	}}
 }
 
 func inputSchema[T any]() *jsonschema.Schema {
-	return schemaFor[T](map[reflect.Type]*jsonschema.Schema{
+	schema := schemaFor[T](map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[actionName]():                 {Type: "string", Enum: []any{sandbox.ActionCall, sandbox.ActionInvoke, sandbox.ActionWithdraw}},
 		reflect.TypeFor[sandbox.Status]():             text("Only this status: " + names.OneOf(sandbox.Statuses()) + "."),
 		reflect.TypeFor[actionArgs]():                 argsSchema(),
-		reflect.TypeFor[map[string]json.RawMessage](): {Type: "object"},
-		reflect.TypeFor[[]sandbox.Seed]():             {Type: "array", Items: schemaFor[sandbox.Seed](nil)},
+		reflect.TypeFor[map[string]json.RawMessage](): freeForm("", nil),
+		reflect.TypeFor[map[string]string]():          freeForm("", nil),
+		reflect.TypeFor[sandbox.Seed](): {Type: "object", Description: "One seed.", Required: []string{"type", "value"}, Properties: properties{
+			"type": text("string, address, hex, u8 to u64, or i8 to i64."), "value": text("The seed, as text."),
+		}},
 	})
+	narrow(schema)
+	return schema
+}
+
+// narrow keeps a schema to what OpenAI, Gemini and Cursor all accept: one type for each value, and no
+// additionalProperties. The server still reads a null as "not given", and still refuses an unknown key.
+func narrow(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if len(schema.Types) > 0 {
+		schema.Type, schema.Types = schema.Types[len(schema.Types)-1], nil // The library lists "null" first.
+	}
+	schema.AdditionalProperties = nil
+	narrow(schema.Items)
+	for _, property := range schema.Properties {
+		narrow(property)
+	}
 }
 
 // outputSchema requires no key and forbids none: a refusal comes back in the same place, and a newer server may add keys.
@@ -73,6 +118,11 @@ func outputSchema[T any]() *jsonschema.Schema {
 	})
 	if cursor := schema.Properties["nextCursor"]; cursor != nil {
 		cursor.Type, cursor.Types = "", []string{"null", "string"}
+	}
+	for _, holder := range []*jsonschema.Schema{schema, cmp.Or(schema.Properties["items"], schema).Items} {
+		if holder != nil && holder.Properties["tokenDeltas"] != nil {
+			holder.Properties["what"] = text("In a summary: what the action does, in a few words.")
+		}
 	}
 	loosen(schema)
 	return schema

@@ -25,6 +25,15 @@ type caller struct {
 	agent *client.Client
 	// selection remembers sandbox_select's choice.
 	selection selection
+	// detail is the server's usual one, until a call's arguments ask for another.
+	detail Detail
+}
+
+func (c caller) shown(answer any) any {
+	if c.detail == DetailSummary {
+		return summarize(answer)
+	}
+	return answer
 }
 
 type selection interface {
@@ -73,10 +82,10 @@ func newServer(identify func(*sdk.CallToolRequest) (caller, error)) *sdk.Server 
 }
 
 // Serve speaks MCP on a pair of streams until the input or the context ends. The sandbox, if named, starts out selected.
-func Serve(ctx context.Context, agent *client.Client, sandboxName string, in io.Reader, out io.Writer) error {
+func Serve(ctx context.Context, agent *client.Client, sandboxName string, detail Detail, in io.Reader, out io.Writer) error {
 	memory := &localSelection{}
 	memory.id.Store(&sandboxName)
-	server := newServer(func(*sdk.CallToolRequest) (caller, error) { return caller{agent, memory}, nil })
+	server := newServer(func(*sdk.CallToolRequest) (caller, error) { return caller{agent, memory, detail}, nil })
 	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // Being told to stop is no failure.

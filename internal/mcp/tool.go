@@ -18,39 +18,68 @@ type tool struct {
 	run        func(ctx context.Context, who caller, arguments json.RawMessage) (*sdk.CallToolResult, error)
 }
 
-// target is the argument that every tool takes.
+// target is the argument that names a sandbox.
 type target struct {
 	Sandbox string `json:"sandbox,omitempty" jsonschema:"The sandbox's id or name. Default: the selected one, or the only one granted."`
+	detailed
 }
 
 func (t target) named() string { return strings.TrimSpace(t.Sandbox) }
 
+// detailed is the other argument that every tool takes.
+type detailed struct {
+	Detail string `json:"detail,omitempty" jsonschema:"summary for a short answer, or full for every field."`
+}
+
+func (d detailed) detail(usual Detail) (Detail, error) {
+	if d.Detail == "" {
+		return usual, nil
+	}
+	return ParseDetail(d.Detail)
+}
+
+type arguments interface {
+	// detail gives the one that was asked for, or else the server's usual one.
+	detail(usual Detail) (Detail, error)
+}
+
 // newTool reads arguments itself. The SDK's typed tools pass them through float64, which changes a large amount.
-func newTool[In, Out any](name, title, description string, run func(context.Context, caller, In) (*Out, error)) tool {
+func newTool[In arguments, Out any](name, title, description string, run func(context.Context, caller, In) (*Out, error)) tool {
+	schema := inputSchema[In]()
 	return tool{
 		definition: &sdk.Tool{
-			Name: name, Title: title, Description: description, InputSchema: inputSchema[In](), OutputSchema: outputSchema[Out](),
+			Name: name, Title: title, Description: description, InputSchema: schema, OutputSchema: outputSchema[Out](),
 			Annotations: &sdk.ToolAnnotations{Title: title, ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)},
 		},
-		run: func(ctx context.Context, who caller, arguments json.RawMessage) (*sdk.CallToolResult, error) {
-			var in In
-			if len(arguments) > 0 {
-				if err := strictjson.Decode(arguments, &in); err != nil {
-					return failure(invalid("The arguments are not valid: %s.", strings.TrimPrefix(err.Error(), "line 1: ")).WithHint("Follow the input schema of %s.", name))
-				}
+		run: func(ctx context.Context, who caller, given json.RawMessage) (*sdk.CallToolResult, error) {
+			var (
+				in  In
+				err error
+			)
+			if len(given) > 0 {
+				err = strictjson.Decode(plainArguments(schema, given), &in)
+			}
+			if err == nil {
+				who.detail, err = in.detail(who.detail)
+			}
+			if err != nil {
+				return failure(invalid("The arguments are not valid: %s.", strings.TrimPrefix(err.Error(), "line 1: ")).WithHint("Follow the input schema of %s.", name))
 			}
 			out, err := run(ctx, who, in)
 			if err != nil {
-				return failure(err)
+				return result(who.shown(asRefusal(err)), true)
 			}
 			unsuccessful, canFail := any(out).(interface{ unsuccessful() bool })
-			return result(out, canFail && unsuccessful.unsuccessful())
+			return result(who.shown(out), canFail && unsuccessful.unsuccessful())
 		},
 	}
 }
 
 // sandboxTool is newTool for a tool that works on one sandbox.
-func sandboxTool[In interface{ named() string }, Out any](name, title, description string, run func(context.Context, *client.Sandbox, In) (*Out, error)) tool {
+func sandboxTool[In interface {
+	arguments
+	named() string
+}, Out any](name, title, description string, run func(context.Context, *client.Sandbox, In) (*Out, error)) tool {
 	return newTool(name, title, description, func(ctx context.Context, who caller, in In) (*Out, error) {
 		box, err := who.resolve(ctx, in.named())
 		if err != nil {

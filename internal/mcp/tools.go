@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"paddock/client"
+	"paddock/internal/base/names"
 	"paddock/sandbox"
 )
 
@@ -31,6 +32,7 @@ func listTool() tool {
 	type input struct {
 		Sandbox string `json:"sandbox,omitempty" jsonschema:"Only sandboxes whose name holds this text, or whose id it is."`
 		paging
+		detailed
 	}
 	return newTool("sandbox_list", "List sandboxes",
 		"List the sandboxes (wallets) granted to you: id, name, wallet address, status, and the actions that you may ask for. "+
@@ -68,16 +70,39 @@ func statusTool() tool {
 		})
 }
 
-func rulesTool() tool {
-	type input struct {
-		target
-		Detail string `json:"detail,omitempty" jsonschema:"Also list every account: of one instruction (\"Pump.fun.buy\"), of a program (\"Pump.fun\"), or of all (\"full\"). Rarely needed."`
+// rulesInput has a detail of its own, which also takes the name of a program or an instruction.
+type rulesInput struct {
+	Sandbox string `json:"sandbox,omitempty" jsonschema:"The sandbox's id or name. Default: the selected one, or the only one granted."`
+	Detail  string `json:"detail,omitempty" jsonschema:"summary gives only the functions, and standard adds the instructions. To list every account too, name one instruction (\"Pump.fun.buy\"), a program (\"Pump.fun\"), or full for all."`
+}
+
+func (in rulesInput) named() string { return strings.TrimSpace(in.Sandbox) }
+
+func (in rulesInput) detail(usual Detail) (Detail, error) {
+	switch names.Fold(in.Detail) {
+	case "":
+		return usual, nil
+	case string(DetailSummary):
+		return DetailSummary, nil
+	default:
+		return DetailFull, nil
 	}
+}
+
+// accountsOf is what the API takes as the detail: whose accounts to list, if anyone's.
+func (in rulesInput) accountsOf() string {
+	if word := names.Fold(in.Detail); word == string(DetailSummary) || word == "standard" {
+		return ""
+	}
+	return in.Detail
+}
+
+func rulesTool() tool {
 	return sandboxTool("sandbox_rules", "Sandbox rules",
 		"Read what the owner's rules allow, before your first action: each program's functions, with an example to pass to sandbox_invoke; "+
-			"its instructions, with their argument types and the accounts that you must give; and who may be paid. Anything not listed is refused.",
-		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.RulesGuide, error) {
-			return box.Rules(ctx, in.Detail)
+			"its instructions, with their argument types and the accounts that you must give; and who may be paid. Anything else is refused. A summary leaves out the instructions.",
+		func(ctx context.Context, box *client.Sandbox, in rulesInput) (*sandbox.RulesGuide, error) {
+			return box.Rules(ctx, in.accountsOf())
 		})
 }
 

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"time"
@@ -23,11 +22,7 @@ type actionInput struct {
 	ValidForSeconds int        `json:"validForSeconds,omitempty" jsonschema:"Refuse the action if it cannot be signed within this time. Default 60, at most 3600."`
 }
 
-// body also takes a whole action in place of its name, as models that copy an example often send it.
 func (in actionInput) body() ([]byte, error) {
-	if bytes.HasPrefix(in.Action.RawMessage, []byte("{")) && in.Args.RawMessage == nil && in.ValidForSeconds == 0 {
-		return in.Action.RawMessage, nil
-	}
 	return json.Marshal(struct {
 		Action          json.RawMessage `json:"action,omitempty"`
 		Args            json.RawMessage `json:"args,omitempty"`

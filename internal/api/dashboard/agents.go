@@ -74,7 +74,7 @@ const mcpSnippet = `{
 
 // showKey answers the write itself, so that the key is in no address, cookie or later page.
 func (v *visit) showKey(agent *sandbox.Agent) error {
-	snippet := fmt.Sprintf(mcpSnippet, v.Origin()+"/mcp", "Bearer "+agent.Key)
+	snippet := fmt.Sprintf(mcpSnippet, v.Origin()+"/mcp?detail=summary", "Bearer "+agent.Key)
 	return v.render("agent_key", keyPage{Agent: agent, Snippet: snippet, SandboxID: v.field("sandbox")})
 }
 

@@ -103,7 +103,7 @@ async function grant() {
   await press("Create agent");
   const key = await page.locator("#agent-key").textContent();
   const { paddock } = JSON.parse(await page.locator("#mcp-snippet").textContent()).mcpServers;
-  assert.deepEqual(paddock, { type: "http", url: `${url}/mcp`, headers: { Authorization: `Bearer ${key}` } });
+  assert.deepEqual(paddock, { type: "http", url: `${url}/mcp?detail=summary`, headers: { Authorization: `Bearer ${key}` } });
   await follow("Go on to grant it");
   await press("Grant");
   await see(`${AGENT} can now use this sandbox.`);
