@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gagliardetto/solana-go"
@@ -20,8 +21,21 @@ var (
 		AlreadyInUse InvalidNumberOfProvidedSigners InvalidNumberOfRequiredSigners UninitializedState NativeNotSupported
 		NonNativeHasBalance InvalidInstruction InvalidState Overflow AuthorityTypeNotSupported MintCannotFreeze
 		AccountFrozen MintDecimalsMismatch NonNativeNotSupported`)
+	token2022Errors = slices.Concat(tokenErrors, strings.Fields(`
+		ExtensionTypeMismatch ExtensionBaseMismatch ExtensionAlreadyInitialized ConfidentialTransferAccountHasBalance
+		ConfidentialTransferAccountNotApproved ConfidentialTransferDepositsAndTransfersDisabled
+		ConfidentialTransferElGamalPubkeyMismatch ConfidentialTransferBalanceMismatch MintHasSupply NoAuthorityExists
+		TransferFeeExceedsMaximum MintRequiredForTransfer FeeMismatch FeeParametersMismatch ImmutableOwner
+		AccountHasWithheldTransferFees NoMemo NonTransferable NonTransferableNeedsImmutableOwnership
+		MaximumPendingBalanceCreditCounterExceeded MaximumDepositAmountExceeded CpiGuardSettingsLocked CpiGuardTransferBlocked
+		CpiGuardBurnBlocked CpiGuardCloseAccountBlocked CpiGuardApproveBlocked CpiGuardSetAuthorityBlocked CpiGuardOwnerChangeBlocked
+		ExtensionNotFound NonConfidentialTransfersDisabled ConfidentialTransferFeeAccountHasWithheldFee InvalidExtensionCombination
+		InvalidLengthForAlloc AccountDecryption ProofGeneration InvalidProofInstructionOffset HarvestToMintDisabled
+		SplitProofContextStateAccountsNotSupported NotEnoughProofContextStateAccounts MalformedCiphertext CiphertextArithmeticFailed
+		PedersenCommitmentMismatch RangeProofLengthMismatch IllegalBitLength FeeCalculation IllegalMintBurnConversion InvalidScale
+		MintPaused PendingBalanceNonZero`))
 	baselineErrors = map[solana.PublicKey][]string{
-		baseline.System: systemErrors, baseline.Token: tokenErrors, baseline.Token2022: tokenErrors,
+		baseline.System: systemErrors, baseline.Token: tokenErrors, baseline.Token2022: token2022Errors,
 		baseline.AssociatedToken: {"InvalidOwner"},
 	}
 )

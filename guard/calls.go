@@ -61,7 +61,8 @@ func isAllowedInstruction(s *scene, step *replay.Step) bool {
 
 func isAllowedBaseline(g *Guard, step *replay.Step) bool {
 	if step.Parent == nil {
-		return g.mayName(step.Op) || step.Op.Use == baseline.ByBuilder
+		// Anyone may move the fees withheld in an account to its mint, and the builder does so before it closes one.
+		return g.mayName(step.Op) || step.Op.Use == baseline.ByBuilder || step.Op.Name == baseline.HarvestWithheldTokensToMint
 	}
 	return step.Op.Use == baseline.ByAgent || step.Op.Use == baseline.ByProgram
 }

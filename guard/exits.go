@@ -54,7 +54,8 @@ func sells(s *scene, step *replay.Step) bool {
 // servesSale admits rent only for accounts that a sale uses, since no limit would stop it.
 func servesSale(s *scene, step *replay.Step) bool {
 	switch {
-	case step.Program == baseline.ComputeBudget, step.Program == baseline.Memo, step.IsToken(baseline.SyncNative):
+	case step.Program == baseline.ComputeBudget, step.Program == baseline.Memo, step.IsToken(baseline.SyncNative),
+		step.IsToken(baseline.HarvestWithheldTokensToMint):
 		return true
 	case step.CreatesAssociatedAccount():
 		return step.Named("owner") == s.guard.wallet && opensForSale(s, step)

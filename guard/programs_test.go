@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"paddock/chain"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 
@@ -28,7 +29,14 @@ func TestGuard_Judge_Programs(t *testing.T) {
 		{"a stranger beneath a helper", pumpOnly, buyWith(func(s *scene) *chain.Call {
 			return s.anchor(fees, "get_fees", s.anchor(stranger, "drain"))
 		}), refused},
-		{"a transfer hook", pumpOnly, func(s *scene) *chain.Trace {
+		{"a Token-2022 hook beneath the agent's own transfer", pumpOnly, func(s *scene) *chain.Trace { return s.run(s.sendThroughHook()) }, passes},
+		{"a Token-2022 hook beneath a program", pumpOnly, buyWith((*scene).sendThroughHook), refused},
+		{"a hook that pays a stranger from the wallet", pumpOnly, func(s *scene) *chain.Trace {
+			transfer := s.sendThroughHook()
+			transfer.Inner[0].Inner = []*chain.Call{s.pay(stranger, 1)}
+			return s.run(transfer)
+		}, sandbox.CodeDestinationNotAllowed},
+		{"a call beneath Token, which has no hooks", pumpOnly, func(s *scene) *chain.Trace {
 			transfer := s.send(s.holds(wallet, coin, 5), s.holds(owner, coin, 0), 5)
 			transfer.Inner = []*chain.Call{s.anchor(stranger, "execute")}
 			return s.run(transfer)
@@ -38,4 +46,11 @@ func TestGuard_Judge_Programs(t *testing.T) {
 			return s.run(s.pay(friend, 1))
 		}, sandbox.CodeForeignSigner},
 	})
+}
+
+func (s *scene) sendThroughHook() *chain.Call {
+	own := s.holds(wallet, usdc, 5)
+	transfer := s.base(baseline.Token2022, "transferChecked", list{own, usdc, own, wallet}, 0, 0)
+	transfer.Inner = []*chain.Call{s.anchor(stranger, "execute")}
+	return transfer
 }

@@ -42,8 +42,8 @@ const (
 	frameHelper
 	frameUnlistedHelper
 	frameEvent
-	// frameHook is a Token-2022 transfer hook in an owner's withdrawal. The token program gives a hook no signer,
-	// and the owner must be able to get such a token out.
+	// frameHook is a Token-2022 transfer hook beneath a transfer that the action itself makes, with every call
+	// below it. The token program hands a hook the transfer's authority, which is the wallet, without its signature.
 	frameHook
 )
 
@@ -67,7 +67,7 @@ func (s *scene) place(step *replay.Step) frame {
 	var caller frame
 	if step.Parent != nil {
 		caller = s.frame(step.Parent)
-		if s.guard.forOwner && (caller.kind == frameHook || step.Parent.Is(baseline.Token2022, baseline.TransferChecked)) {
+		if caller.kind == frameHook || s.mayCallHook(step.Parent) {
 			return frame{kind: frameHook}
 		}
 	}
@@ -95,6 +95,13 @@ func (s *scene) place(step *replay.Step) frame {
 		return frame{kind: frameForeign}
 	}
 	return placed
+}
+
+// mayCallHook is false for a program's transfer, whose authority need not be the wallet: the wallet's signature could
+// then reach the hook among its extra accounts. An owner's withdrawal has no such transfer with the wallet in it.
+func (s *scene) mayCallHook(step *replay.Step) bool {
+	return step.Is(baseline.Token2022, baseline.TransferChecked) &&
+		(s.guard.forOwner || (step.Parent == nil && step.Named("authority") == s.guard.wallet))
 }
 
 func (s *scene) frame(step *replay.Step) frame { return s.frames[step.Index] }

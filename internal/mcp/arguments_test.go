@@ -70,7 +70,7 @@ func TestPlainArguments_MeanWhatTheyPlainlyMean(t *testing.T) {
 		require.JSONEq(t, kept, string(plainArguments(schema, json.RawMessage(kept))))
 	}
 	const twice = `{"args": {"lamports": "1", "lamports": "2"}}`
-	require.Contains(t, string(plainArguments(schema, json.RawMessage(twice))), `"lamports":"1","lamports":"2"`, "the strict parser must meet both")
+	require.Equal(t, twice, string(plainArguments(schema, json.RawMessage(twice))), "the strict parser must meet both")
 	require.Contains(t, string(plainArguments(schema, json.RawMessage(`{"args": {"input": {"mint": "A", "json": "{\"mint\": \"B\"}"}}}`))), `"json"`)
 }
 

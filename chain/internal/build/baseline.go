@@ -69,6 +69,8 @@ type baselineStep struct {
 	instruction *baseline.Instruction
 	accounts    map[string]solana.PublicKey
 	args        map[string]json.RawMessage
+	// holder is the wallet that a token transfer names in place of a token account.
+	holder solana.PublicKey
 }
 
 func (s *baselineStep) setDefault(name string, address solana.PublicKey) solana.PublicKey {
@@ -138,10 +140,14 @@ func (p *plan) addBaseline(t target, request *sandbox.InstructionRequest, remain
 	}
 	p.noteWrapping(s)
 	instruction, err := s.build()
-	if err == nil {
-		instruction.AccountValues = append(instruction.AccountValues, remaining...)
-		p.body = append(p.body, instruction)
+	if err != nil {
+		return err
 	}
+	instruction.AccountValues = append(instruction.AccountValues, remaining...)
+	if s.program == baseline.Token2022 {
+		err = p.meetExtensions(s, instruction)
+	}
+	p.body = append(p.body, instruction)
 	return err
 }
 

@@ -25,9 +25,9 @@ type hookCall struct {
 	unmade []byte
 }
 
-// addHookAccounts appends to a transferChecked to the owner what the mint's transfer hook needs, if it has one.
+// addHookAccounts appends to a transferChecked what the mint's transfer hook needs, if it has one.
 // None of them signs, and the transfer's own accounts gain no right.
-func (p *plan) addHookAccounts(transfer *solana.GenericInstruction, mint *onchain.Account, amount uint64) error {
+func (p *plan) addHookAccounts(transfer *solana.GenericInstruction, mint *onchain.Account, holder solana.PublicKey, amount uint64) error {
 	var program solana.PublicKey
 	onchain.EachExtension(mint.Data, func(kind uint16, value []byte) {
 		if kind == extensionTransferHook && len(value) == 2*solana.PublicKeyLength {
@@ -45,7 +45,7 @@ func (p *plan) addHookAccounts(transfer *solana.GenericInstruction, mint *onchai
 	own := transfer.AccountValues.GetKeys()
 	c := hookCall{
 		plan: p, data: binary.LittleEndian.AppendUint64(slices.Clone(hookExecute), amount),
-		accounts: append(slices.Clone(own), listAddress), unmade: slices.Concat(mint.Address[:], p.Owner[:]),
+		accounts: append(slices.Clone(own), listAddress), unmade: slices.Concat(mint.Address[:], holder[:]),
 	}
 	const writableAt = 34
 	for _, entry := range hookEntries(list) {

@@ -13,14 +13,6 @@ import (
 	"paddock/sandbox"
 )
 
-// The Token-2022 extensions that change how a token is sent.
-const (
-	extensionTransferFee  = 1
-	extensionMemoRequired = 8
-	extensionTransferHook = 14
-	extensionPausable     = 26
-)
-
 // fillBaseline works out what the token programs' instructions leave out.
 func (p *plan) fillBaseline(s *baselineStep) error {
 	if s.program == baseline.AssociatedToken && s.instruction.Use == baseline.ByAgent {
@@ -73,9 +65,19 @@ func (p *plan) fillClose(s *baselineStep) error {
 	if mint, given := s.accounts["mint"]; given {
 		var err error
 		if s.program, err = p.ProgramOf("mint", mint); err != nil {
+			p.want(p.Associated(p.Wallet, mint, baseline.Token2022)) // If it is that program's, meetExtensions reads it.
 			return err
 		}
 		s.setDefault("account", p.Associated(p.Wallet, mint, s.program))
+	} else if address, given := s.accounts["account"]; given && p.Fresh {
+		// A first trial has failed, perhaps because the request names the other token program.
+		account, isToken, err := p.TokenAccount(address)
+		if err != nil {
+			return err
+		}
+		if isToken {
+			s.program = account.Program
+		}
 	}
 	s.setDefault("destination", p.Wallet)
 	p.mark(s.accounts["account"], false)
@@ -109,6 +111,7 @@ func (p *plan) fillTransfer(s *baselineStep) error {
 		held, pending = p.WholeBalance(source, mintAccount.Address)
 		s.args["amount"] = number(held)
 	}
+	s.holder = s.accounts["destination"]
 	s.accounts["destination"], err = p.receivingAccount(s.accounts["destination"], mintAccount)
 	return Worst(err, pending)
 }

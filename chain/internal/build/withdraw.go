@@ -174,25 +174,14 @@ func (p *plan) mayClose(account onchain.TokenAccount) bool {
 	return account.CloseAuthority == nil || *account.CloseAuthority == p.Wallet
 }
 
-// harvestWithheld moves the fees withheld from earlier deposits to the mint, since they block closing.
-func (p *plan) harvestWithheld(account onchain.TokenAccount) {
-	if account.Withheld > 0 {
-		harvest := baselineCall(account.Program, "harvestWithheldTokensToMint", addresses(account.Mint))
-		harvest.AccountValues.Append(solana.Meta(account.Address).WRITE())
-		p.body = append(p.body, harvest)
-	}
-}
-
 func (p *plan) sendToOwner(from onchain.TokenAccount, amount uint64) error {
 	to := p.tokenAccountOf(p.Owner, from.Mint, from.Program)
 	mintAccount, mint, err := p.Mint(to.Mint)
 	if err = Worst(err, p.openIfMissing(p.Owner, to)); err != nil {
 		return err
 	}
-	if account, _ := onchain.ParseTokenAccount(p.known[to.Address]); slices.Contains(account.Extensions, extensionMemoRequired) {
-		p.body = append(p.body, solana.NewInstruction(baseline.Memo, nil, []byte("withdrawal")))
-	}
 	transfer := baselineCall(to.Program, "transferChecked", addresses(from.Address, to.Mint, to.Address, p.Wallet), amount, uint64(mint.Decimals))
+	p.addRequiredMemo(to.Address, "withdrawal")
 	p.body = append(p.body, transfer)
-	return p.addHookAccounts(transfer, mintAccount, amount)
+	return p.addHookAccounts(transfer, mintAccount, p.Owner, amount)
 }

@@ -223,3 +223,24 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestParse_OwnDiscriminants_TagInstructionsAndAccounts(t *testing.T) {
+	t.Parallel()
+	const text = `{"instructions": [
+		{"name": "Swap", "discriminant": {"type": "u8", "value": 0}, "args": [{"name": "pair", "type": {"tuple": ["u8", "u16"]}}]},
+		{"name": "Log", "discriminant": {"type": "%s", "value": 258}, "args": []}],
+		"accounts": [{"name": "Seat", "discriminant": {"type": "u8", "value": 9}, "type": {"kind": "struct", "fields": []}}]}`
+	parsed, err := idl.Parse(fmt.Appendf(nil, text, "u32"))
+	require.NoError(t, err)
+	swap, found := parsed.MatchInstruction([]byte{0, 1, 2, 0})
+	require.True(t, found)
+	require.Equal(t, "Swap", swap.Name)
+	data, err := swap.Encode(map[string]json.RawMessage{"pair": json.RawMessage(`[1, 2]`)})
+	require.NoError(t, err)
+	require.Equal(t, []byte{0, 1, 2, 0}, data)
+	require.Equal(t, []byte{2, 1, 0, 0}, parsed.Instructions[1].Discriminator)
+	require.Equal(t, []byte{9}, parsed.Accounts[0].Discriminator)
+
+	_, err = idl.Parse(fmt.Appendf(nil, text, "u8"))
+	require.ErrorContains(t, err, `instruction "Log": its discriminant`)
+}

@@ -25,6 +25,7 @@ type document struct {
 	Instructions []struct {
 		Name          string
 		Discriminator []byte
+		Discriminant  *discriminant
 		Accounts      []accountEntry
 		Args          []any
 	}
@@ -33,6 +34,30 @@ type document struct {
 		Code uint32
 		Name string
 	}
+}
+
+// discriminant is how Shank and its kin tag an instruction or an account: a small number in place of Anchor's hash.
+type discriminant struct {
+	Type  any
+	Value json.RawMessage
+}
+
+// tag gives the bytes that start an instruction, an account or an event: the IDL's own, or else Anchor's hash.
+func (r *resolver) tag(given []byte, number *discriminant, namespace, name string) ([]byte, error) {
+	switch {
+	case len(given) > 0:
+		return given, nil
+	case number == nil:
+		return sighash(namespace, name), nil
+	}
+	t, err := r.resolve(number.Type, nil)
+	if err == nil {
+		given, err = t.Encode(number.Value)
+	}
+	if err != nil || len(given) == 0 {
+		return nil, fmt.Errorf("its discriminant is not a value of its type: %w", cmp.Or(err, errors.New("it is empty")))
+	}
+	return given, nil
 }
 
 type accountEntry struct {
@@ -55,7 +80,7 @@ type seedEntry struct {
 	Path, Account string
 }
 
-// Parse reads an IDL in either Anchor format.
+// Parse reads an IDL in either Anchor format, or in Shank's.
 func Parse(data []byte) (*IDL, error) {
 	if len(data) > maxDocumentBytes {
 		return nil, fmt.Errorf("the IDL is larger than %d MiB", maxDocumentBytes>>20)
@@ -95,12 +120,12 @@ func (r *resolver) instructions(doc *document, into *IDL) error {
 	into.instructionsByName = map[string]*Instruction{}
 	discriminators := map[string]string{}
 	for _, entry := range doc.Instructions {
-		instruction := &Instruction{Layout: Layout{Name: Storable(entry.Name), Discriminator: entry.Discriminator}}
-		if len(entry.Discriminator) == 0 {
-			instruction.Discriminator = sighash("global", snake(entry.Name))
+		tag, err := r.tag(entry.Discriminator, entry.Discriminant, "global", snake(entry.Name))
+		instruction := &Instruction{Layout: Layout{Name: Storable(entry.Name), Discriminator: tag}}
+		if err == nil {
+			instruction.Fields, err = r.fields(entry.Args, nil)
 		}
-		var err error
-		if instruction.Fields, err = r.fields(entry.Args, nil); err == nil {
+		if err == nil {
 			instruction.Accounts, err = r.accounts(entry.Accounts, "")
 		}
 		if err != nil {
@@ -191,12 +216,12 @@ func (r *resolver) seed(entry seedEntry) (Seed, bool) {
 func (r *resolver) layouts(namespace string, entries []definition) ([]*Layout, error) {
 	layouts := make([]*Layout, len(entries))
 	for i, entry := range entries {
-		layouts[i] = &Layout{Name: Storable(entry.Name), Discriminator: entry.Discriminator}
-		if len(entry.Discriminator) == 0 {
-			layouts[i].Discriminator = sighash(namespace, entry.Name)
+		tag, err := r.tag(entry.Discriminator, entry.Discriminant, namespace, entry.Name)
+		layouts[i] = &Layout{Name: Storable(entry.Name), Discriminator: tag}
+		if err == nil {
+			layouts[i].Fields, err = r.layoutFields(entry)
 		}
-		var err error
-		if layouts[i].Fields, err = r.layoutFields(entry); err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("%s %.60q: %w", namespace, entry.Name, err)
 		}
 	}

@@ -38,6 +38,7 @@ var primitives = func() map[string]*Type {
 type definition struct {
 	Name          string
 	Discriminator []byte
+	Discriminant  *discriminant
 	Serialization any
 	Repr          struct {
 		Kind   string
@@ -96,6 +97,8 @@ func (r *resolver) resolve(spec any, scope generics) (*Type, error) {
 		return r.container(COption, object["coption"], scope)
 	case object["array"] != nil:
 		return r.array(object["array"], scope)
+	case object["tuple"] != nil:
+		return r.tuple(object["tuple"], scope)
 	case object["defined"] != nil:
 		reference, _ := object["defined"].(map[string]any)
 		arguments, _ := reference["generics"].([]any)
@@ -150,6 +153,16 @@ func (r *resolver) array(spec any, scope generics) (*Type, error) {
 		t.size = t.Len * t.Elem.size
 	}
 	return t, nil
+}
+
+// tuple is Shank's. It is laid out like a struct whose fields have no names.
+func (r *resolver) tuple(spec any, scope generics) (*Type, error) {
+	members, _ := spec.([]any)
+	fields, err := r.fields(members, scope)
+	if err != nil {
+		return nil, err
+	}
+	return &Type{Kind: Struct, Name: "tuple", Fields: fields, size: fieldsSize(fields)}, nil
 }
 
 func arrayLength(spec any, scope generics) (int, error) {
