@@ -3,20 +3,15 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"errors"
-	"slices"
-	"strings"
+	"sync"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 
 	"paddock/internal/base/batch"
 	"paddock/internal/base/metrics"
 	"paddock/internal/base/panics"
+	"paddock/internal/base/priority"
 	"paddock/jobs/internal/queue"
 	"paddock/sandbox"
 	"paddock/store"
@@ -48,6 +43,8 @@ type Submission struct {
 	KeyHash        []byte
 	IdempotencyKey string
 	Body           []byte
+	// MaxWait, unless zero, turns an agent's ordinary action away if it would be queued for longer than this.
+	MaxWait time.Duration
 }
 
 func (s Submission) impliedPrincipal() store.Principal {
@@ -77,14 +74,18 @@ type Intake struct {
 	queues   *queue.Queues
 	backlog  *backlog
 	feed     *Feed
-	commits  batch.Group[*request, answer]
+	capacity queue.Capacity
+	// Each tier has commits of its own, so that a flood of one does not hold up another.
+	commits [priority.Tiers]batch.Group[*request, answer]
 }
 
 // request is a submission, parsed. Either action or row.Refusal is set.
 type request struct {
-	who    store.Principal
-	row    store.NewAction
-	action *sandbox.Action
+	who     store.Principal
+	row     store.NewAction
+	action  *sandbox.Action
+	tier    priority.Tier
+	maxWait time.Duration
 }
 
 type answer struct {
@@ -92,9 +93,11 @@ type answer struct {
 	refusal *sandbox.Refusal
 	// recorded is false for a refusal that leaves no record.
 	recorded bool
+	// queue is where a newly accepted action's task goes.
+	queue string
 }
 
-// NewIntake makes an intake. Run keeps its view of the queue's depth current.
+// NewIntake makes an intake. Run keeps its view of the queue current.
 func NewIntake(deps Deps, config IntakeConfig) *Intake {
 	deps = deps.withDefaults()
 	in := &Intake{
@@ -104,12 +107,17 @@ func NewIntake(deps Deps, config IntakeConfig) *Intake {
 		backlog:  newBacklog(deps),
 		feed:     NewFeed(deps.Redis),
 	}
-	in.commits = batch.Group[*request, answer]{Run: in.commit, Isolate: store.IsBadRow, Pace: commitPace}
+	for _, tier := range queue.Tiers {
+		in.commits[tier] = batch.Group[*request, answer]{Run: in.commit, Isolate: store.IsBadRow, Pace: commitPace}
+	}
 	return in
 }
 
-// Run follows the queue's depth until ctx ends.
+// Run follows the queue's depth and the workers' capacity until ctx ends.
 func (in *Intake) Run(ctx context.Context) error {
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	listening.Go(func() { in.capacity.Listen(ctx, in.deps.Redis) })
 	in.backlog.run(ctx)
 	return nil
 }
@@ -132,13 +140,7 @@ func (in *Intake) submit(ctx context.Context, who store.Principal, submission Su
 	// A caller that hangs up must not leave a committed action waiting for the sweeper.
 	ctx = context.WithoutCancel(ctx)
 	req := in.parse(who, submission)
-	// An owner getting money out is never turned away.
-	if req.action != nil && !who.IsOwner() {
-		if refusal := in.backlog.join(submission.SandboxID, in.maxDepth); refusal != nil {
-			return Receipt{}, refusal
-		}
-	}
-	answer, err := in.commits.Do(ctx, req)
+	answer, err := in.commits[req.tier].Do(ctx, req)
 	switch {
 	case err != nil:
 		in.deps.Metrics.StageError(metrics.StageEnqueue)
@@ -152,7 +154,7 @@ func (in *Intake) submit(ctx context.Context, who store.Principal, submission Su
 	case answer.Rejected:
 		countRejection(in.deps, answer.ID, answer.refusal)
 	default:
-		if err := in.queues.Enqueue(ctx, req.row.Queue, answer.ID, 0); err != nil {
+		if err := in.queues.Enqueue(ctx, answer.queue, answer.ID, 0); err != nil {
 			in.deps.Metrics.StageError(metrics.StageEnqueue)
 			in.deps.Logger.Warn("action left for the sweeper", "action", answer.ID, "error", err)
 		}
@@ -160,53 +162,6 @@ func (in *Intake) submit(ctx context.Context, who store.Principal, submission Su
 		in.deps.Metrics.Action(string(sandbox.StatusQueued))
 	}
 	return Receipt{ID: answer.ID, Replayed: answer.Replayed, Rejected: answer.Rejected}, nil
-}
-
-func (in *Intake) parse(who store.Principal, submission Submission) *request {
-	req := &request{who: who, row: store.NewAction{ID: uuid.Must(uuid.NewV7()), Access: accessOf(who, submission.SandboxID), KeyHash: submission.KeyHash, IdempotencyKey: submission.IdempotencyKey}}
-	row, identity := &req.row, submission.Body
-	action, err := sandbox.ParseAction(submission.Body)
-	if err == nil {
-		row.Request, err = json.Marshal(action)
-	}
-	if err != nil {
-		row.Refusal = asRequestRefusal(err)
-		row.Action, row.Request = salvage(submission.Body)
-	} else {
-		req.action, identity = action, row.Request
-		row.Action, row.Outline = action.Action, in.deps.Registry.Outline(action)
-		row.ValidFor, row.Lease = time.Duration(action.ValidForSeconds)*time.Second, lease
-		row.Queue = in.queues.Route(row.SandboxID, !who.IsOwner() && in.backlog.overflows(row.SandboxID))
-	}
-	hash := sha256.Sum256(identity)
-	row.RequestHash = hash[:]
-
-	if key := row.IdempotencyKey; !utf8.ValidString(key) || utf8.RuneCountInString(key) > maxKeyLength || strings.ContainsFunc(key, unicode.IsControl) {
-		req.action, row.IdempotencyKey = nil, ""
-		row.Refusal = sandbox.Refuse(sandbox.CodeRequestInvalid, "The idempotency key is not 1 to %d printable characters.", maxKeyLength).
-			WithHint("A UUID makes a good key.")
-	}
-	return req
-}
-
-func asRequestRefusal(err error) *sandbox.Refusal {
-	if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused {
-		return refusal
-	}
-	return sandbox.Refuse(sandbox.CodeRequestInvalid, "The request is not an action: %v.", err).WithHint("The sandbox's rules show an example of each.")
-}
-
-// salvage keeps what can be told of a malformed request, so that the owner sees what was tried.
-func salvage(body []byte) (action string, request json.RawMessage) {
-	action = "invalid"
-	if len(body) > maxMalformedBytes || !utf8.Valid(body) || !json.Valid(body) {
-		return action, nil
-	}
-	var named struct{ Action string }
-	if json.Unmarshal(body, &named) == nil && slices.Contains([]string{sandbox.ActionInvoke, sandbox.ActionCall, sandbox.ActionWithdraw}, named.Action) {
-		action = named.Action
-	}
-	return action, body
 }
 
 func (in *Intake) commit(ctx context.Context, requests []*request) ([]answer, error) {
@@ -219,9 +174,11 @@ func (in *Intake) commit(ctx context.Context, requests []*request) ([]answer, er
 		return nil, err
 	}
 	answers := make([]answer, len(requests))
-	var rows []store.NewAction
+	var toRecord, turnedAway pendingRows
+	capacity := in.capacity.PerSecond()
 	for i, req := range requests {
-		if answers[i].refusal = unknownAccess(req.who, terms[i]); answers[i].refusal != nil {
+		answer := &answers[i]
+		if answer.refusal = unknownAccess(req.who, terms[i]); answer.refusal != nil {
 			continue
 		}
 		row := req.row
@@ -229,29 +186,73 @@ func (in *Intake) commit(ctx context.Context, requests []*request) ([]answer, er
 		if req.action != nil {
 			row.Refusal = permit(req.who, terms[i], req.action)
 		}
-		rows, answers[i] = append(rows, row), answer{refusal: row.Refusal, recorded: true}
+		if answer.refusal = row.Refusal; row.Refusal == nil {
+			var lane queue.Lane
+			arrival := arrival{owner: row.Owner, sandboxID: row.SandboxID, tier: req.tier, validFor: row.ValidFor, maxWait: req.maxWait}
+			if lane, answer.refusal = in.backlog.join(arrival, in.maxDepth, capacity); answer.refusal != nil {
+				if row.IdempotencyKey != "" {
+					turnedAway.add(row, answer)
+				}
+				continue
+			}
+			row.Queue = in.queues.Route(row.SandboxID, lane)
+			answer.queue = row.Queue
+		}
+		toRecord.add(row, answer)
 	}
-	accepted, err := in.deps.Store.Accept(ctx, rows)
-	if err != nil {
+	// The look-up comes first: if it failed after the commit, the new actions would wait for the sweeper.
+	if err := in.answerReplays(ctx, turnedAway); err != nil {
 		return nil, err
 	}
+	return answers, in.record(ctx, toRecord)
+}
+
+// pendingRows pairs rows with the answers that await them.
+type pendingRows struct {
+	rows    []store.NewAction
+	answers []*answer
+}
+
+func (p *pendingRows) add(row store.NewAction, to *answer) {
+	p.rows, p.answers = append(p.rows, row), append(p.answers, to)
+}
+
+// answerReplays finds, among requests that the queue has no room for, those that repeat a recorded action.
+func (in *Intake) answerReplays(ctx context.Context, turnedAway pendingRows) error {
+	if len(turnedAway.rows) == 0 {
+		return nil
+	}
+	firstUses, err := in.deps.Store.Replays(ctx, turnedAway.rows)
+	for i, first := range firstUses {
+		if first.Replayed {
+			*turnedAway.answers[i] = answer{Accepted: first, recorded: true}
+		}
+	}
+	return err
+}
+
+func (in *Intake) record(ctx context.Context, pending pendingRows) error {
+	if len(pending.rows) == 0 {
+		return nil
+	}
+	accepted, err := in.deps.Store.Accept(ctx, pending.rows)
+	if err != nil {
+		return err
+	}
 	var updates []Update
-	for i := range answers {
-		if !answers[i].recorded {
+	for i, answer := range pending.answers {
+		answer.Accepted, answer.recorded = accepted[i], true
+		if answer.Replayed {
 			continue
 		}
-		answers[i].Accepted, accepted = accepted[0], accepted[1:]
-		if answers[i].Replayed {
-			continue
-		}
-		update := Update{SandboxID: accesses[i].SandboxID, ActionID: answers[i].ID, Status: sandbox.StatusQueued}
-		if answers[i].Rejected {
+		update := Update{SandboxID: pending.rows[i].SandboxID, ActionID: answer.ID, Status: sandbox.StatusQueued}
+		if answer.Rejected {
 			update.Status, update.Done = sandbox.StatusRejected, true
 		}
 		updates = append(updates, update)
 	}
 	in.feed.Publish(ctx, updates...)
-	return answers, nil
+	return nil
 }
 
 func countRejection(deps Deps, actionID uuid.UUID, refusal *sandbox.Refusal) {

@@ -24,7 +24,7 @@ func (w *Worker) keepLease(ctx context.Context, id uuid.UUID) (stop func()) {
 		for again := true; again; again = pause(ctx, leaseRenewalInterval) {
 			// If this fails the sweeper starts another attempt, which is safe.
 			renewal, done := context.WithTimeout(context.WithoutCancel(ctx), bookkeepingTimeout)
-			_, _ = w.postponements.Do(renewal, store.Postponement{ID: id, Delay: lease})
+			_, _ = w.postponements.Do(renewal, store.Postponement{ID: id, Delay: lease, Queue: restingLane(ctx)})
 			done()
 		}
 	})

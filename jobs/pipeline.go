@@ -45,7 +45,7 @@ func (w *Worker) work(ctx context.Context, id uuid.UUID) {
 	}
 	a := attempt{Job: job, started: started}
 	ctx = priority.WithSince(ctx, started.Add(-job.Age))
-	if judged, err := w.pipeline(ctx, a); err != nil {
+	if judged, err := w.pipelineInTime(ctx, a); err != nil {
 		w.conclude(ctx, a, judged, err)
 	}
 }
@@ -117,7 +117,7 @@ func (w *Worker) conclude(ctx context.Context, a attempt, judged bool, cause err
 		if !errors.Is(cause, errWaiting) {
 			w.deps.Logger.Warn("attempt failed", "action", a.ID, "attempt", a.Attempt, "error", cause)
 		}
-		_, err = w.postponements.Do(ctx, store.Postponement{ID: a.ID, Delay: retryDelay(a.Attempt)})
+		_, err = w.postponements.Do(ctx, store.Postponement{ID: a.ID, Delay: retryDelay(a.Attempt), Queue: restingLane(ctx)})
 	}
 	if err != nil {
 		w.deps.Logger.Warn("action left for the sweeper", "action", a.ID, "error", err)

@@ -5,11 +5,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"paddock/internal/base/panics"
 	"paddock/internal/base/periodic"
+	"paddock/jobs/internal/queue"
+	"paddock/store"
 )
 
 const (
@@ -29,8 +30,8 @@ func (w *Worker) sweep(ctx context.Context) (more bool, err error) {
 	if due, err := w.deps.Store.AnyDue(ctx); err != nil || !due {
 		return false, err
 	}
-	claims, err := w.deps.Store.ClaimDue(ctx, sweepSize, lease, w.queues.Waits(), func(sandboxID uuid.UUID) string {
-		return w.queues.Route(sandboxID, w.backlog.overflows(sandboxID))
+	claims, err := w.deps.Store.ClaimDueInto(ctx, sweepSize, lease, w.queues.Waits(), func(last store.Claim) string {
+		return w.queues.Route(last.SandboxID, w.backlog.rejoin(last.SandboxID, queue.LaneOf(last.Queue).Tier))
 	})
 	if err != nil {
 		return false, err
@@ -54,7 +55,7 @@ func (w *Worker) sweep(ctx context.Context) (more bool, err error) {
 			// Without Redis the action still runs, here. Like a task, it finishes though the worker is stopping.
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 			defer cancel()
-			w.workAlone(ctx, claim.ID)
+			w.workAlone(ctx, claim.ID, claim.Queue)
 			return err
 		})
 	}

@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -13,6 +14,7 @@ import (
 
 	"paddock/internal/base/batch"
 	"paddock/internal/base/panics"
+	"paddock/internal/base/priority"
 	"paddock/jobs/internal/queue"
 	"paddock/store"
 )
@@ -22,6 +24,8 @@ const (
 	// An asynq server takes one task for each round trip. A worker runs several, whose round trips are shared.
 	maxDequeueLoops = 8
 	slotsPerLoop    = 64
+	// For this many actions of Concurrency, a worker keeps one more slot for owners' withdrawals and one for exits.
+	slotsPerReserve = 8
 	// The doorbell does the waiting, so asynq's own pause after finding nothing can be short.
 	taskCheckInterval = time.Millisecond
 	// No task is ever scheduled, retried or retained, so asynq's housekeeping has nothing to do.
@@ -33,7 +37,8 @@ const (
 type WorkerConfig struct {
 	// Queues is the number of queue shards, the same as the API's. The default is 1.
 	Queues int
-	// Concurrency is how many actions the worker has under way at once. The default is 512.
+	// Concurrency is how many actions the worker has under way at once. The default is 512. An eighth as many again
+	// are kept for owners' withdrawals, and as many for exits.
 	Concurrency int
 }
 
@@ -47,6 +52,7 @@ type Worker struct {
 	queues      *queue.Queues
 	backlog     *backlog
 	feed        *Feed
+	pace        pace
 
 	loads         batch.Group[uuid.UUID, *store.Job]
 	signings      batch.Group[candidate, signed]
@@ -84,14 +90,31 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer services.Wait()
 	defer stop()
 
-	weights := w.queues.Weights()
-	connection, listen := w.queues.Connect(ctx)
+	// Every tier shares the main slots. The urgent ones also have slots of their own, so as not to wait for one to free.
+	reserve := max(1, w.concurrency/slotsPerReserve)
+	if err := errors.Join(
+		w.takeTasks(ctx, &services, w.concurrency, queue.Tiers...),
+		w.takeTasks(ctx, &services, reserve, priority.Owner),
+		w.takeTasks(ctx, &services, reserve, priority.Exit),
+	); err != nil {
+		return fmt.Errorf("start taking tasks: %w", err)
+	}
+	for _, service := range []func(context.Context){w.backlog.run, w.announceCapacity, w.runSweeper, w.runRebroadcaster, w.runProvisioner} {
+		services.Go(func() { service(ctx) })
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// takeTasks starts asynq servers that run up to slots of the tiers' tasks at once, until ctx ends.
+func (w *Worker) takeTasks(ctx context.Context, services *sync.WaitGroup, slots int, tiers ...priority.Tier) error {
+	connection, listen := w.queues.Connect(ctx, tiers...)
 	services.Go(listen)
-	loops := min(1+w.concurrency/slotsPerLoop, maxDequeueLoops)
+	loops := min(1+slots/slotsPerLoop, maxDequeueLoops)
 	for loop := range loops {
 		server := asynq.NewServerFromRedisClient(connection, asynq.Config{
-			Concurrency:              (w.concurrency + loop) / loops,
-			Queues:                   weights,
+			Concurrency:              (slots + loop) / loops,
+			Queues:                   w.queues.Weights(tiers...),
 			TaskCheckInterval:        taskCheckInterval,
 			DelayedTaskCheckInterval: housekeepingInterval,
 			JanitorInterval:          housekeepingInterval,
@@ -100,17 +123,13 @@ func (w *Worker) Run(ctx context.Context) error {
 			LogLevel:                 asynq.WarnLevel,
 		})
 		if err := server.Start(asynq.HandlerFunc(w.handle)); err != nil {
-			return fmt.Errorf("start taking tasks: %w", err)
+			return err
 		}
 		services.Go(func() {
 			<-ctx.Done()
 			server.Shutdown()
 		})
 	}
-	for _, service := range []func(context.Context){w.backlog.run, w.runSweeper, w.runRebroadcaster, w.runProvisioner} {
-		services.Go(func() { service(ctx) })
-	}
-	<-ctx.Done()
 	return nil
 }
 
@@ -122,12 +141,14 @@ func (w *Worker) handle(ctx context.Context, task *asynq.Task) error {
 		return nil
 	}
 	growStack(0)
-	w.workAlone(ctx, id)
+	queueName, _ := asynq.GetQueueName(ctx)
+	w.workAlone(ctx, id, queueName)
 	return nil
 }
 
 // workAlone keeps a panic in one attempt from ending the process. The sweeper hands the action out again.
-func (w *Worker) workAlone(ctx context.Context, id uuid.UUID) {
+func (w *Worker) workAlone(ctx context.Context, id uuid.UUID, queueName string) {
+	ctx = priority.WithTier(ctx, queue.LaneOf(queueName).Tier)
 	if err := panics.Catch(func() error { w.work(ctx, id); return nil }); err != nil {
 		w.deps.Logger.Error("action left for the sweeper", "action", id, "error", err)
 	}

@@ -100,6 +100,8 @@ func (s *Store) Reject(ctx context.Context, rejections []Rejection) ([]bool, err
 type Postponement struct {
 	ID    uuid.UUID
 	Delay time.Duration
+	// Queue is shown to the route of [Store.ClaimDueInto]. It should name no real queue, whose wait would delay the claim.
+	Queue string
 }
 
 // Postpone sets when each action is tried next: after its delay, or at its deadline if that is sooner.
@@ -108,10 +110,11 @@ func (s *Store) Postpone(ctx context.Context, postponements []Postponement) erro
 	batch := &pgx.Batch{}
 	batch.Queue(lockActionsSQL, ids)
 	batch.Queue(`
-		UPDATE actions a SET next_attempt_at = least(now() + p.delay, a.deadline), queue = NULL
-		FROM unnest($1::uuid[], $2::interval[]) p (id, delay)
+		UPDATE actions a SET next_attempt_at = least(now() + p.delay, a.deadline), queue = nullif(p.queue, '')
+		FROM unnest($1::uuid[], $2::interval[], $3::text[]) p (id, delay, queue)
 		WHERE a.id = p.id AND a.id = ANY($1) AND a.status = 'queued'`,
-		ids, column(postponements, func(p Postponement) time.Duration { return p.Delay }))
+		ids, column(postponements, func(p Postponement) time.Duration { return p.Delay }),
+		column(postponements, func(p Postponement) string { return p.Queue }))
 	if err := s.commitBatch(ctx, batch); err != nil {
 		return fmt.Errorf("postpone actions: %w", err)
 	}

@@ -29,6 +29,11 @@ func (s *Store) AnyDue(ctx context.Context) (bool, error) {
 // ClaimDue leases up to limit due actions for a new attempt, in the queue that route picks.
 // waits gives the age of each queue's oldest task: a task younger than that is still waiting, and is not lost.
 func (s *Store) ClaimDue(ctx context.Context, limit int, lease time.Duration, waits map[string]time.Duration, route func(sandboxID uuid.UUID) string) ([]Claim, error) {
+	return s.ClaimDueInto(ctx, limit, lease, waits, func(last Claim) string { return route(last.SandboxID) })
+}
+
+// ClaimDueInto is [Store.ClaimDue] with a route that is shown the Queue which the action had last.
+func (s *Store) ClaimDueInto(ctx context.Context, limit int, lease time.Duration, waits map[string]time.Duration, route func(last Claim) string) ([]Claim, error) {
 	var (
 		queues []string
 		ages   []time.Duration
@@ -39,13 +44,13 @@ func (s *Store) ClaimDue(ctx context.Context, limit int, lease time.Duration, wa
 	}
 	err := s.inTx(ctx, func(tx pgx.Tx) (err error) {
 		rows, _ := tx.Query(ctx, `
-			SELECT id, sandbox_id, attempt + 1 FROM actions
+			SELECT id, sandbox_id, attempt + 1, coalesce(queue, '') FROM actions
 			WHERE next_attempt_at <= now()
 				AND next_attempt_at <= now() - coalesce(($3::interval[])[array_position($2::text[], queue)], '0')
 			ORDER BY next_attempt_at LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED`, limit, queues, ages)
 		claims, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (c Claim, err error) {
-			err = row.Scan(&c.ID, &c.SandboxID, &c.Attempt)
-			c.Queue = route(c.SandboxID)
+			err = row.Scan(&c.ID, &c.SandboxID, &c.Attempt, &c.Queue)
+			c.Queue = route(c)
 			return c, err
 		})
 		if err != nil || len(claims) == 0 {
@@ -68,23 +73,32 @@ type Backlog struct {
 	Depth     int
 	Oldest    time.Duration
 	BySandbox map[uuid.UUID]int
+	Lines     []BacklogLine
+}
+
+// BacklogLine counts the queued actions that one sandbox has in one queue.
+type BacklogLine struct {
+	Owner     string
+	SandboxID uuid.UUID
+	Queue     string
+	Count     int
 }
 
 // Backlog counts the queued actions.
 func (s *Store) Backlog(ctx context.Context) (Backlog, error) {
 	backlog := Backlog{BySandbox: map[uuid.UUID]int{}}
 	var (
-		id    uuid.UUID
-		count int
-		age   time.Duration
+		line BacklogLine
+		age  time.Duration
 	)
 	rows, _ := s.pool.Query(ctx, `
-		SELECT sandbox_id, count(*), now() - min(created_at)
-		FROM (SELECT sandbox_id, created_at FROM actions WHERE next_attempt_at IS NOT NULL ORDER BY next_attempt_at OFFSET 0) queued
-		GROUP BY sandbox_id`)
-	_, err := pgx.ForEachRow(rows, []any{&id, &count, &age}, func() error {
-		backlog.BySandbox[id] = count
-		backlog.Depth += count
+		SELECT owner_address, sandbox_id, coalesce(queue, ''), count(*), now() - min(created_at)
+		FROM (SELECT owner_address, sandbox_id, queue, created_at FROM actions WHERE next_attempt_at IS NOT NULL ORDER BY next_attempt_at OFFSET 0) queued
+		GROUP BY sandbox_id, owner_address, queue`)
+	_, err := pgx.ForEachRow(rows, []any{&line.Owner, &line.SandboxID, &line.Queue, &line.Count, &age}, func() error {
+		backlog.BySandbox[line.SandboxID] += line.Count
+		backlog.Lines = append(backlog.Lines, line)
+		backlog.Depth += line.Count
 		backlog.Oldest = max(backlog.Oldest, age)
 		return nil
 	})

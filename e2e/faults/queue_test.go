@@ -2,6 +2,7 @@ package faults
 
 import (
 	"errors"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"paddock/client"
 	"paddock/internal/api"
 	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
 	"paddock/jobs"
 	"paddock/sandbox"
@@ -109,5 +111,71 @@ func TestQueue_AFlood_IsTurnedAwayAndStarvesNobody(t *testing.T) {
 			}
 		}
 		require.Less(t, ahead, depth/3)
+	})
+}
+
+func TestQueue_Full_StillAnswersAReplayAndLetsTheOwnerOut(t *testing.T) {
+	options := teststack.Options{Workers: teststack.None, API: api.Config{MaxQueueDepth: 2}}
+	play(t, options, func(s *scene) {
+		agent, err := client.New(s.APIURL, s.box.AgentKey, client.WithRetries(0))
+		require.NoError(t, err)
+		ask := func(key, action string) (*sandbox.Record, error) {
+			return agent.Sandbox(s.box.ID).ActJSON(t.Context(), []byte(action), client.ActOptions{IdempotencyKey: key, Wait: client.NoWait})
+		}
+		codeOf := func(_ *sandbox.Record, err error) sandbox.Code {
+			if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused {
+				return refusal.Code
+			}
+			return ""
+		}
+		stop := s.StartWorker()
+		finished, other := s.box.Land(t, pay(s.box)), s.NewSandbox(t, rules, teststack.SOL)
+		stop()
+		fillers := 0
+		testenv.Eventually(t, "the queue to fill", func() bool {
+			fillers++
+			return codeOf(ask(strconv.Itoa(fillers), pay(s.box))) == sandbox.CodeAPIUnavailable
+		})
+
+		replay, err := ask(finished.IdempotencyKey, pay(s.box))
+		require.NoError(t, err)
+		require.Equal(t, []any{finished.ID, true}, []any{replay.ID, replay.Replayed})
+		require.Equal(t, sandbox.CodeIdempotencyKeyReused, codeOf(ask(finished.IdempotencyKey, teststack.Withdraw(1))))
+		require.Equal(t, sandbox.CodeNotFound, codeOf(s.box.ActionByKey(t.Context(), strconv.Itoa(fillers))))
+		_, err = other.Owned.ActJSON(t.Context(), []byte(teststack.Withdraw(1)), client.ActOptions{Wait: client.NoWait})
+		require.NoError(t, err)
+		s.StartWorker()
+	})
+}
+
+// With its one shared slot held by an ordinary action, a worker still signs for the owner, and still takes an exit.
+func TestQueue_EverySlotBusy_WithdrawalsAndExitsStillRun(t *testing.T) {
+	play(t, teststack.Options{Worker: jobs.WorkerConfig{Concurrency: 1}}, func(s *scene) {
+		other := s.NewSandbox(t, rules, teststack.SOL)
+		var first, slotFreed atomic.Bool
+		held, release := make(chan struct{}), make(chan struct{})
+		s.Chain.Before("simulateTransaction", func(call *localnet.Call) *localnet.Reply {
+			if first.CompareAndSwap(false, true) {
+				close(held)
+				select {
+				case <-release:
+				case <-call.Context.Done():
+					slotFreed.Store(true)
+				}
+			}
+			return nil
+		})
+		ordinary := s.start()
+		receive(t, "the slot to be taken", held)
+
+		withdrawal, err := other.Owned.ActJSON(t.Context(), []byte(teststack.Withdraw(1)), client.ActOptions{Wait: client.NoWait})
+		require.NoError(t, err)
+		// The rules enable no program, so the sale ends as soon as a worker has taken it.
+		exit := start(t, s.box, teststack.SellAll(s.box.Wallet))
+		await(t, other, withdrawal.ID, "signed", func(r *sandbox.Record) bool { return r.Signature != "" })
+		requireEnd(t, s.box, exit, sandbox.StatusRejected)
+		require.False(t, slotFreed.Load())
+		close(release)
+		requireEnd(t, s.box, ordinary, sandbox.StatusLanded)
 	})
 }

@@ -44,7 +44,7 @@ func TestConnection_EvalSha_KnowsAsynqsEnqueueAndDequeue(t *testing.T) {
 	_, err := rings.Receive(t.Context())
 	require.NoError(t, err)
 
-	queue := queueName(0, false)
+	queue := "actions-0"
 	bell := newDoorbell([]string{queue})
 	server := asynq.NewServerFromRedisClient(newConnection(client, bell), asynq.Config{
 		Queues: map[string]int{queue: 1}, TaskCheckInterval: time.Millisecond, LogLevel: asynq.FatalLevel})
@@ -77,7 +77,7 @@ func BenchmarkConnection(b *testing.B) {
 			queues := New(client, 1)
 			ctx, stop := context.WithCancel(b.Context())
 			defer stop()
-			workers, listen := queues.Connect(ctx)
+			workers, listen := queues.Connect(ctx, Tiers...)
 			go listen()
 			if name == "plain" {
 				workers, queues.client = client, asynq.NewClientFromRedisClient(client)
@@ -85,7 +85,7 @@ func BenchmarkConnection(b *testing.B) {
 			var unhandled sync.WaitGroup
 			for range servers {
 				server := asynq.NewServerFromRedisClient(workers, asynq.Config{
-					Concurrency: 64, Queues: queues.Weights(), TaskCheckInterval: time.Millisecond, LogLevel: asynq.FatalLevel})
+					Concurrency: 64, Queues: queues.Weights(Tiers...), TaskCheckInterval: time.Millisecond, LogLevel: asynq.FatalLevel})
 				require.NoError(b, server.Start(asynq.HandlerFunc(func(context.Context, *asynq.Task) error { unhandled.Done(); return nil })))
 				b.Cleanup(server.Shutdown)
 			}
@@ -96,7 +96,7 @@ func BenchmarkConnection(b *testing.B) {
 			for range senders {
 				go func() {
 					for sent.Add(1) <= int64(b.N) {
-						if !assert.NoError(b, queues.Enqueue(ctx, queueName(0, false), uuid.New(), 0)) {
+						if !assert.NoError(b, queues.Enqueue(ctx, "actions-0", uuid.New(), 0)) {
 							unhandled.Done()
 						}
 					}

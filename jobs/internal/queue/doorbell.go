@@ -66,9 +66,9 @@ func (b *doorbell) ring(queue string) {
 	for name := range b.rings {
 		if queue == "" || queue == name {
 			b.rings[name]++
+			b.rung.Broadcast()
 		}
 	}
-	b.rung.Broadcast()
 }
 
 // await blocks while every queue is empty. It then says whether this one is worth asking, and its count of rings.

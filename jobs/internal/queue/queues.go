@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"paddock/internal/base/priority"
+
 	"github.com/google/uuid"
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
@@ -20,12 +22,9 @@ const (
 	taskType       = "action"
 	attemptTimeout = 20 * time.Second
 	enqueueTimeout = time.Second
-	// Workers ask a shard's main queue first this many times for each time that they ask its overflow first.
-	mainQueueWeight = 8
 )
 
-// Queues spreads sandboxes over shards. Each shard has a main queue, and an overflow queue
-// for sandboxes with a backlog, so that one of them cannot keep the others waiting.
+// Queues spreads sandboxes over shards. Each shard has a queue for every [Lane].
 type Queues struct {
 	redis     redis.UniversalClient
 	shards    int
@@ -41,25 +40,23 @@ func New(client redis.UniversalClient, shards int) *Queues {
 	}
 }
 
-func queueName(shard int, overflow bool) string {
-	if overflow {
-		return "overflow-" + strconv.Itoa(shard)
-	}
-	return "actions-" + strconv.Itoa(shard)
-}
-
-// Weights lists every queue.
-func (q *Queues) Weights() map[string]int {
+// Weights lists every queue of the tiers.
+func (q *Queues) Weights(tiers ...priority.Tier) map[string]int {
 	weights := map[string]int{}
-	for shard := range q.shards {
-		weights[queueName(shard, false)], weights[queueName(shard, true)] = mainQueueWeight, 1
+	for _, tier := range tiers {
+		for rank := range Ranks {
+			for shard := range q.shards {
+				lane := Lane{tier, rank}
+				weights[lane.queue(shard)] = lane.Weight()
+			}
+		}
 	}
 	return weights
 }
 
-// Route names the queue for a sandbox's actions.
-func (q *Queues) Route(sandboxID uuid.UUID, overflow bool) string {
-	return queueName(int(crc32.ChecksumIEEE(sandboxID[:]))%q.shards, overflow)
+// Route names the queue for a sandbox's actions in a lane.
+func (q *Queues) Route(sandboxID uuid.UUID, lane Lane) string {
+	return lane.queue(int(crc32.ChecksumIEEE(sandboxID[:])) % q.shards)
 }
 
 // Enqueue adds one attempt's task. asynq never retries it: its recovery takes over a minute, so the sweeper does that.
@@ -75,9 +72,10 @@ func (q *Queues) Enqueue(ctx context.Context, queue string, actionID uuid.UUID, 
 	return nil
 }
 
-// Connect gives the Redis client for a worker's asynq servers. It finds tasks only while listen runs, which is until ctx ends.
-func (q *Queues) Connect(ctx context.Context) (client redis.UniversalClient, listen func()) {
-	bell := newDoorbell(slices.Collect(maps.Keys(q.Weights())))
+// Connect gives the Redis client for asynq servers that take the tiers' tasks. It finds tasks only while listen runs,
+// which is until ctx ends.
+func (q *Queues) Connect(ctx context.Context, tiers ...priority.Tier) (client redis.UniversalClient, listen func()) {
+	bell := newDoorbell(slices.Collect(maps.Keys(q.Weights(tiers...))))
 	return newConnection(q.redis, bell), func() { bell.run(ctx, q.redis) }
 }
 
@@ -88,7 +86,7 @@ func (q *Queues) Waits() map[string]time.Duration {
 	if err != nil {
 		return waits
 	}
-	for name := range q.Weights() {
+	for name := range q.Weights(Tiers...) {
 		if !slices.Contains(known, name) {
 			continue
 		}
