@@ -90,12 +90,22 @@ func (s *Sandbox) act(ctx context.Context, action any, options ActOptions) (*san
 	r.onDoubt = func() { doubt = true }
 	record, err := call[sandbox.Record](ctx, s.t, r)
 	if err != nil {
-		// Once a try has gone unanswered, only a refusal that is recorded under the key says what became of it.
-		if refusal, refused := errors.AsType[*sandbox.Refusal](err); doubt && (!refused || refusal.ActionID == "" || refusal.RetryWith == sandbox.RetrySameKey) {
-			return nil, &UnknownOutcomeError{IdempotencyKey: key, Err: err}
-		}
-		return nil, err
+		return nil, withDoubt(err, doubt, key)
 	}
+	return s.follow(ctx, record, key, wait)
+}
+
+// withDoubt gives the error of an action's last try. Once a try has gone unanswered, only a refusal that is recorded
+// under the key says what became of it.
+func withDoubt(err error, doubt bool, key string) error {
+	if refusal, refused := errors.AsType[*sandbox.Refusal](err); doubt && (!refused || refusal.ActionID == "" || refusal.RetryWith == sandbox.RetrySameKey) {
+		return &UnknownOutcomeError{IdempotencyKey: key, Err: err}
+	}
+	return err
+}
+
+// follow waits for an accepted action to be done, for as long as wait allows.
+func (s *Sandbox) follow(ctx context.Context, record *sandbox.Record, key string, wait func() time.Duration) (_ *sandbox.Record, err error) {
 	for replayed := record.Replayed; !record.Done() && wait() > 0; record.Replayed = replayed {
 		if record, err = s.Action(ctx, record.ID, wait(), false); err != nil {
 			return nil, &UnknownOutcomeError{IdempotencyKey: key, Err: err}

@@ -21,6 +21,10 @@ import (
 const (
 	maxWait      = 5 * time.Minute
 	maxKeyLength = 128
+	// Each waiting request holds a connection and its memory. Once this many actions are waited for, another is taken
+	// only if it will soon be done.
+	crowdOfWaiters = 2048
+	crowdedMaxWait = 2 * time.Second
 )
 
 var actionType = reflect.TypeFor[sandbox.Action]()
@@ -69,21 +73,32 @@ func (s *Server) act(ctx context.Context, req *request, in *actInput) (*reply[*s
 			return nil, err
 		}
 	}
-	receipt, err := s.intake.SubmitAs(ctx, req.Principal, req.submission(in.IdempotencyKey))
+	receipt, err := s.submit(ctx, req, in.IdempotencyKey, wait)
 	if err != nil {
 		return nil, err
 	}
-	s.log.InfoContext(ctx, "action received", "action", receipt.ID, "sandbox", req.Sandbox.ID, "replayed", receipt.Replayed, "rejected", receipt.Rejected)
-
 	deadline := time.Now().Add(wait)
 	if !receipt.Replayed && !receipt.Rejected {
-		s.awaitWakeUp(ctx, receipt.ID, deadline)
+		s.awaitWakeUp(ctx, deadline, receipt.ID)
 	}
 	record, err := s.awaitRecord(ctx, receipt.ID, deadline)
 	if err != nil {
 		return nil, fmt.Errorf("action %s is accepted: %w", receipt.ID, err)
 	}
 	return answerAction(*s.withLeftovers(ctx, req, record), receipt.Replayed)
+}
+
+// submit hands an action to the intake, for a caller who will then wait that long for it.
+func (s *Server) submit(ctx context.Context, req *request, key string, wait time.Duration) (jobs.Receipt, error) {
+	submission := req.submission(key)
+	if wait > 0 && s.waiters.count() >= crowdOfWaiters {
+		submission.MaxWait = crowdedMaxWait
+	}
+	receipt, err := s.intake.SubmitAs(ctx, req.Principal, submission)
+	if err == nil {
+		s.log.InfoContext(ctx, "action received", "action", receipt.ID, "sandbox", req.Sandbox.ID, "replayed", receipt.Replayed, "rejected", receipt.Rejected)
+	}
+	return receipt, err
 }
 
 func answerAction(record sandbox.Record, replayed bool) (*reply[*sandbox.Record], error) {
@@ -99,28 +114,35 @@ func answerAction(record sandbox.Record, replayed bool) (*reply[*sandbox.Record]
 	return &reply[*sandbox.Record]{Status: http.StatusOK, Body: &record}, nil
 }
 
-// awaitWakeUp reports whether it is worth waiting again.
-func (s *Server) awaitWakeUp(ctx context.Context, id uuid.UUID, deadline time.Time) bool {
+// awaitWakeUp waits to hear that all the actions are done, and reports whether it is worth waiting again.
+func (s *Server) awaitWakeUp(ctx context.Context, deadline time.Time, ids ...uuid.UUID) bool {
 	if !time.Now().Before(deadline) {
 		return false
 	}
-	woken, leave := s.waiters.join(id)
-	defer leave()
+	wakeUps := make([]<-chan struct{}, len(ids))
+	for i, id := range ids {
+		woken, leave := s.waiters.join(id)
+		defer leave()
+		wakeUps[i] = woken
+	}
 	timer := time.NewTimer(time.Until(deadline))
 	defer timer.Stop()
-	select {
-	case <-woken:
-		return true
-	case <-timer.C:
-	case <-s.stopping:
-	case <-ctx.Done():
+	for _, woken := range wakeUps {
+		select {
+		case <-woken:
+			continue
+		case <-timer.C:
+		case <-s.stopping:
+		case <-ctx.Done():
+		}
+		return false
 	}
-	return false
+	return true
 }
 
 // awaitRecord returns the record once it is done, or as it stands at the deadline. Others may share it.
 func (s *Server) awaitRecord(ctx context.Context, id uuid.UUID, deadline time.Time) (*sandbox.Record, error) {
-	for patient := time.Now().Before(deadline); ; patient = s.awaitWakeUp(ctx, id, deadline) {
+	for patient := time.Now().Before(deadline); ; patient = s.awaitWakeUp(ctx, deadline, id) {
 		record, err := s.records.Do(ctx, id)
 		if err == nil && record == nil {
 			err = noSuchAction()

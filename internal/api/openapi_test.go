@@ -174,6 +174,8 @@ func TestOpenAPI_HoldsEveryRouteToItsDescription(t *testing.T) {
 	must(owned.Grant(ctx, "guide", sandbox.GrantTerms{Actions: []string{"invoke", "withdraw"}, ExpiresAt: new(time.Now().Add(time.Hour))}))(t)
 	must(agent.Sandboxes(ctx, sandbox.ListQuery{}))(t)
 	tourSandbox(t, agent.Sandbox("tour"), wallet, mint)
+	withdrawal := *must(sandbox.ParseAction([]byte(teststack.Withdraw(5))))(t)
+	require.NoError(t, agent.ActMany(ctx, []client.BatchAction{{Sandbox: "tour", Request: withdrawal}, {Sandbox: "none", Request: withdrawal}}, 0)[0].Err)
 	tourSandbox(t, owned.Sandbox, wallet, mint)
 	tourOwner(t, owner, owned, stack.APIURL)
 	require.NoError(t, owner.SignOut(ctx))

@@ -111,6 +111,8 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	limit := int64(maxActionBytes)
 	if strings.HasPrefix(r.URL.Path, "/v1/owner/") {
 		limit = maxOwnerBytes
+	} else if r.URL.Path == batchPath {
+		limit = maxBatchBytes
 	}
 	if r.ContentLength > limit {
 		w.Header().Set("Connection", "close")

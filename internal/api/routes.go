@@ -112,6 +112,10 @@ func (s *Server) agentRoutes() {
 	handle(s, route{
 		pattern: "GET /v1/sandboxes", id: "list-sandboxes", audience: agents, summary: "List the sandboxes granted to the agent",
 	}, s.listSandboxes)
+	handle(s, route{
+		pattern: "POST " + batchPath, id: "act-many", audience: agents, summary: "Run many actions, each with its own key and outcome",
+		rawBody: actionBatchType, waits: true,
+	}, s.actMany)
 }
 
 // sandboxRoutes are the same for a sandbox's agents and for its owner, under a path for each.

@@ -73,11 +73,12 @@ type Server struct {
 	holdings  *holdings.Service
 	reads     *reads.Reader
 
-	opened  *lru.Cache[[32]byte, *sandbox.Rules]
-	callers batch.Group[store.Credential, *store.Caller]
-	records batch.Group[uuid.UUID, *sandbox.Record]
-	waiters *waiters
-	streams *streams
+	opened     *lru.Cache[[32]byte, *sandbox.Rules]
+	callers    batch.Group[store.Credential, *store.Caller]
+	records    batch.Group[uuid.UUID, *sandbox.Record]
+	waiters    *waiters
+	batchTurns chan struct{}
+	streams    *streams
 
 	actionLimit, chainReadLimit, signInLimit *limiter
 
@@ -105,6 +106,7 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	s.callers.Run, s.callers.Pace = s.store.Callers, batchPace
 	s.records.Run, s.records.Pace = s.loadRecords, batchPace
 	s.waiters = newWaiters()
+	s.batchTurns = make(chan struct{}, batchesAtOnce)
 	s.streams = newStreams(cmp.Or(config.MaxStreams, DefaultMaxStreams))
 
 	burst := int(math.Ceil(config.RateLimit))

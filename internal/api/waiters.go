@@ -55,6 +55,13 @@ func (w *waiters) join(id uuid.UUID) (woken <-chan struct{}, leave func()) {
 	}
 }
 
+// count gives the number of actions that are waited for.
+func (w *waiters) count() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.waiting)
+}
+
 // wakeLocked remembers a wake-up that nobody waits for, and uses up one that somebody does.
 func (w *waiters) wakeLocked(id uuid.UUID) {
 	joined := w.waiting[id]
