@@ -114,7 +114,7 @@ func (o *Owner) Holdings(ctx context.Context, labels ...string) (*sandbox.FleetH
 
 // Stream follows the actions and state of the sandboxes that have all the labels.
 func (o *Owner) Stream(ctx context.Context, labels ...string) (*Stream[sandbox.Update], error) {
-	return openStream(ctx, o.t, get("/v1/owner/stream", params("label", joined(labels))), decodeUpdate)
+	return openStream(ctx, o.t, get("/v1/owner/stream", params("label", joined(labels))), o.t.decodeUpdate)
 }
 
 // Log reads a page of the log of owner operations.

@@ -77,5 +77,5 @@ func (s *Sandbox) Holdings(ctx context.Context, includeRaw bool) (*sandbox.Holdi
 
 // Stream follows the sandbox's actions and state.
 func (s *Sandbox) Stream(ctx context.Context) (*Stream[sandbox.Update], error) {
-	return openStream(ctx, s.t, get(s.path+"/stream", nil), decodeUpdate)
+	return openStream(ctx, s.t, get(s.path+"/stream", nil), s.t.decodeUpdate)
 }

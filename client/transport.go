@@ -45,9 +45,15 @@ func WithHandler(handler http.Handler) Option {
 	return WithHTTPClient(&http.Client{Transport: inprocess.Transport{Handler: handler}})
 }
 
-// WithRetries sets how often a request that is safe to repeat is tried again. The default is 5.
+// WithRetries sets how often a request that is safe to repeat is tried again, and a broken stream resumed.
+// The default is 5.
 func WithRetries(retries int) Option {
 	return func(t *transport) { t.retries = retries }
+}
+
+// WithFinalized makes streams give a landed or failed action once more, with Finalized set, when its block is final.
+func WithFinalized() Option {
+	return func(t *transport) { t.finalized = true }
 }
 
 var defaultHTTP = func() *http.Client {
@@ -61,6 +67,8 @@ type transport struct {
 	base    *url.URL
 	http    *http.Client
 	retries int
+	// finalized is set by WithFinalized.
+	finalized bool
 	// token gives the bearer token. A token that the server has just turned down is passed back as stale.
 	token func(ctx context.Context, stale string) (string, error)
 }
@@ -94,6 +102,8 @@ type request struct {
 	anonymous bool
 	wait      time.Duration
 	stream    bool
+	// lastEventID is where a stream resumes.
+	lastEventID string
 	// onDoubt is called after each try that the server may have carried out without saying so.
 	onDoubt func()
 }
@@ -245,6 +255,9 @@ func (t *transport) build(ctx context.Context, r request, token string) (*http.R
 	outgoing.Header.Set("Accept", "application/json")
 	if r.stream {
 		outgoing.Header.Set("Accept", "text/event-stream")
+	}
+	if r.lastEventID != "" {
+		outgoing.Header.Set("Last-Event-ID", r.lastEventID)
 	}
 	if r.body != nil {
 		outgoing.Header.Set("Content-Type", "application/json")

@@ -95,17 +95,31 @@ func jsonContent(schema *huma.Schema) map[string]*huma.MediaType {
 	return map[string]*huma.MediaType{contentTypeJSON: {Schema: schema}}
 }
 
+var eventMeanings = map[string]string{
+	"action":    "An action reached a new status, or its landing was read.",
+	"finalized": "An action's landing can no longer be dropped with its fork.",
+	"sandbox":   "A sandbox was created, provisioned, paused, resumed, labelled or given new rules.",
+	"reset":     "What followed Last-Event-ID cannot be replayed. The stream goes on from the present.",
+	"account":   "The account as it now stands.",
+	"error":     "The server ends the stream. This event is the last.",
+}
+
 func describeStream(schemas huma.Registry, events map[string]reflect.Type) *huma.Response {
 	var kinds []*huma.Schema
 	for _, name := range slices.Sorted(maps.Keys(events)) {
-		kinds = append(kinds, &huma.Schema{Type: huma.TypeObject, Required: []string{"event", "data"}, Properties: map[string]*huma.Schema{
+		kind := &huma.Schema{Type: huma.TypeObject, Description: eventMeanings[name], Required: []string{"event", "data"}, Properties: map[string]*huma.Schema{
 			"event": {Type: huma.TypeString, Enum: []any{name}},
 			"data":  schemas.Schema(events[name], true, ""),
-		}})
+		}}
+		if events["reset"] != nil && name != "error" {
+			kind.Properties["id"] = &huma.Schema{Type: huma.TypeString, Description: "Opaque. Send the last one as Last-Event-ID to resume."}
+		}
+		kinds = append(kinds, kind)
 	}
 	return &huma.Response{
-		Description: "Server-sent events. An error event is the last.",
-		Content:     map[string]*huma.MediaType{contentTypeEvents: {Schema: &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{OneOf: kinds}}}},
+		Description: "Server-sent events, each with its data as one line of JSON. Skip events of other names. " +
+			"On a stream that takes Last-Event-ID, a heartbeat has an id and no data: keep that id too.",
+		Content: map[string]*huma.MediaType{contentTypeEvents: {Schema: &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{OneOf: kinds}}}},
 	}
 }
 

@@ -107,7 +107,7 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	s.records.Run, s.records.Pace = s.loadRecords, batchPace
 	s.waiters = newWaiters()
 	s.batchTurns = make(chan struct{}, batchesAtOnce)
-	s.streams = newStreams(cmp.Or(config.MaxStreams, DefaultMaxStreams))
+	s.streams = newStreams(cmp.Or(config.MaxStreams, DefaultMaxStreams), s.stopping)
 
 	burst := int(math.Ceil(config.RateLimit))
 	s.actionLimit = newLimiter(deps.Redis, "actions", config.RateLimit, burst)
@@ -158,11 +158,12 @@ func (s *Server) Run(ctx context.Context) error {
 	group.Go(func() error {
 		return s.feed.Listen(ctx, func(updates []jobs.Update) {
 			s.waiters.notice(updates)
-			s.streams.notice(updates)
+			s.streams.noticeChange()
 		})
 	})
 	group.Go(func() error { return s.every(ctx, waiterPollInterval, "poll for waiting requests", s.pollWaiters) })
-	group.Go(func() error { return s.every(ctx, ownerRoutingInterval, "route updates to owners", s.routeToOwners) })
+	group.Go(func() error { return s.every(ctx, streamPace, "wake streams", s.wakeStreams) })
+	group.Go(func() error { return s.every(ctx, pruneInterval, "prune the journal", s.pruneChanges) })
 	group.Go(func() error { return s.every(ctx, pruneInterval, "prune sessions", s.store.PruneSessions) })
 	return group.Wait()
 }

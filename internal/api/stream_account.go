@@ -10,7 +10,6 @@ import (
 
 	"paddock/internal/api/reads"
 	"paddock/sandbox"
-	"paddock/store"
 )
 
 const accountPollInterval = 500 * time.Millisecond
@@ -24,17 +23,17 @@ func (s *Server) accountStream(ctx context.Context, req *request, in *accountInp
 	if err != nil {
 		return nil, err
 	}
-	sub, unsubscribe, err := s.streams.subscribe(req.holder(), store.HistoryScope{SandboxID: req.Sandbox.ID})
+	unsubscribe, err := s.streams.takePlace(req.holder())
 	if err != nil {
 		return nil, err
 	}
 	return s.serveStream(eventStream{req: req, unsubscribe: unsubscribe, endsWithRules: true, run: func(ctx context.Context, events *eventWriter) error {
-		return s.followAccount(ctx, events, sub, scope, view)
+		return s.followAccount(ctx, events, scope, view)
 	}}), nil
 }
 
 // followAccount sends the account, and again whenever it differs. It outlasts a node that fails for a while.
-func (s *Server) followAccount(ctx context.Context, events *eventWriter, sub *subscription, scope reads.Scope, last *sandbox.AccountView) error {
+func (s *Server) followAccount(ctx context.Context, events *eventWriter, scope reads.Scope, last *sandbox.AccountView) error {
 	ticker := time.NewTicker(accountPollInterval)
 	defer ticker.Stop()
 	for err := events.send("account", last); ; {
@@ -46,8 +45,6 @@ func (s *Server) followAccount(ctx context.Context, events *eventWriter, sub *su
 			return ctx.Err()
 		case <-ticker.C:
 		}
-		_, _, _ = sub.take() // The subscription only holds this stream's place among those allowed.
-
 		view, readErr := s.reads.Account(ctx, scope, last.Address)
 		if refusal, refused := errors.AsType[*sandbox.Refusal](readErr); refused && !refusal.Retryable {
 			return refusal

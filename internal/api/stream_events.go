@@ -26,7 +26,8 @@ const (
 
 var (
 	updateEvents = map[string]reflect.Type{
-		"action": reflect.TypeFor[sandbox.Record](), "sandbox": reflect.TypeFor[sandbox.Summary](), "error": refusalType,
+		"action": reflect.TypeFor[sandbox.Record](), "finalized": reflect.TypeFor[sandbox.Record](),
+		"sandbox": reflect.TypeFor[sandbox.Summary](), "reset": reflect.TypeFor[streamReset](), "error": refusalType,
 	}
 	accountEvents = map[string]reflect.Type{"account": reflect.TypeFor[sandbox.AccountView](), "error": refusalType}
 
@@ -38,14 +39,25 @@ type eventWriter struct {
 	w          http.ResponseWriter
 	connection *http.ResponseController
 	lastWrite  time.Time
+	// id goes with each event and heartbeat, unless it is empty.
+	id string
 }
+
+func (e *eventWriter) idLine() string {
+	if e.id == "" {
+		return ""
+	}
+	return "id: " + e.id + "\n"
+}
+
+func (e *eventWriter) heartbeatDue() time.Time { return e.lastWrite.Add(heartbeatInterval) }
 
 func (e *eventWriter) send(name string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return e.write("event: %s\ndata: %s\n\n", name, data)
+	return e.write("%sevent: %s\ndata: %s\n\n", e.idLine(), name, data)
 }
 
 func (e *eventWriter) write(format string, args ...any) error {
@@ -60,8 +72,8 @@ func (e *eventWriter) write(format string, args ...any) error {
 
 // flush sends what is written or, after a silence, a comment that keeps proxies from closing the connection.
 func (e *eventWriter) flush() error {
-	if time.Since(e.lastWrite) >= heartbeatInterval {
-		if err := e.write(": open\n\n"); err != nil {
+	if !time.Now().Before(e.heartbeatDue()) {
+		if err := e.write(": open\n%s\n", e.idLine()); err != nil {
 			return err
 		}
 	}
@@ -94,18 +106,20 @@ func (s *Server) serveStream(stream eventStream) *huma.StreamResponse {
 		ctx, end := context.WithCancelCause(humaCtx.Context())
 		defer end(nil)
 		go func() { end(s.watchAccess(ctx, stream)) }()
-		err := events.flush()
-		if err == nil {
-			err = stream.run(ctx, events)
-		}
+		err := stream.run(ctx, events)
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
 		if humaCtx.Context().Err() == nil && !errors.Is(err, errReaderGone) {
+			events.id = "" // It may be that of a change which could not be sent.
 			_ = events.send("error", s.explain(humaCtx.Context(), "stream", err).Refusal)
 			_ = events.flush()
 		}
 	}}
+}
+
+func shuttingDown() error {
+	return unavailable("This server is shutting down.").WithHint("Open the stream again.")
 }
 
 // watchAccess returns why the stream must end. It runs apart from the stream, which a slow node may hold up.
@@ -117,7 +131,7 @@ func (s *Server) watchAccess(ctx context.Context, stream eventStream) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-s.stopping:
-			return unavailable("This server is shutting down.").WithHint("Open the stream again.")
+			return shuttingDown()
 		case <-ticker.C:
 		}
 		caller, err := s.identifyAgain(ctx, stream.req)

@@ -3,52 +3,57 @@ package api
 import (
 	"cmp"
 	"context"
-	"maps"
-	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/google/uuid"
 
-	"paddock/sandbox"
 	"paddock/store"
 )
 
 const (
-	catchUpInterval = 3 * time.Second
-	// catchUpOverlap covers commits that were under way at the last look, and clocks that differ.
-	catchUpOverlap = 10 * time.Second
-	catchUpRows    = 2000
-	recordsPerRead = 256
-	// streamPace lets updates gather under load, so that they share a query.
-	streamPace = 20 * time.Millisecond
+	// maxReplay is the most changes that a stream goes back for. An action that lands makes four or five.
+	maxReplay      = 10_000
+	changesPerRead = 128
 )
 
-// updateStream follows actions and sandboxes. The feed makes it prompt; a regular look at Postgres makes it complete.
+// updateStream sends the changes of a scope from the journal in Postgres. All that it remembers is its position there,
+// which is also the id of its events.
 type updateStream struct {
 	*Server
 	req    *request
 	scope  store.HistoryScope
 	labels []string
-	sub    *subscription
 
-	boxes    map[uuid.UUID]store.Sandbox
-	told     map[uuid.UUID]told
-	lookedAt time.Time
+	woken    <-chan struct{}
+	position int64
+	// reset is set if the stream cannot start where its reader asked.
+	reset *streamReset
 }
 
-// told is what the reader knows of an action.
-type told struct {
-	store.Progress
-	at time.Time
+// streamReset is the data of the event that tells a reader what it has to catch up on by itself.
+type streamReset struct {
+	Reason  string `json:"reason" enum:"unknown-id,expired,too-far-behind"`
+	Message string `json:"message"`
 }
 
-func (s *Server) sandboxStream(ctx context.Context, req *request, _ *none) (*huma.StreamResponse, error) {
-	return s.openUpdates(ctx, &updateStream{Server: s, req: req, scope: store.HistoryScope{SandboxID: req.Sandbox.ID}})
+// ResumeInput is exported only because huma skips an embedded type that is not.
+type ResumeInput struct {
+	LastEventID string `header:"Last-Event-ID" doc:"The last id that a stream sent. What changed since then is sent first, or else a reset event."`
 }
 
-func (s *Server) fleetStream(ctx context.Context, req *request, in *labelsInput) (*huma.StreamResponse, error) {
+type fleetStreamInput struct {
+	ResumeInput
+	Labels []string `query:"label" doc:"Labels that a sandbox must all have."`
+}
+
+func (s *Server) sandboxStream(ctx context.Context, req *request, in *ResumeInput) (*huma.StreamResponse, error) {
+	return s.openUpdates(ctx, &updateStream{Server: s, req: req, scope: store.HistoryScope{Owner: req.Owner, SandboxID: req.Sandbox.ID}}, in.LastEventID)
+}
+
+func (s *Server) fleetStream(ctx context.Context, req *request, in *fleetStreamInput) (*huma.StreamResponse, error) {
 	labels, err := parseLabels(in.Labels)
 	if err != nil {
 		return nil, err
@@ -59,165 +64,111 @@ func (s *Server) fleetStream(ctx context.Context, req *request, in *labelsInput)
 			return nil, cmp.Or(err, refusal)
 		}
 	}
-	return s.openUpdates(ctx, &updateStream{Server: s, req: req, scope: store.HistoryScope{Owner: req.Owner}, labels: labels})
+	return s.openUpdates(ctx, &updateStream{Server: s, req: req, scope: store.HistoryScope{Owner: req.Owner}, labels: labels}, in.LastEventID)
 }
 
-// openUpdates notes how things stand before the response starts, so that the reader gets all that happens after it.
-func (s *Server) openUpdates(ctx context.Context, u *updateStream) (*huma.StreamResponse, error) {
-	sub, unsubscribe, err := s.streams.subscribe(u.req.holder(), u.scope)
+// openUpdates finds its position before the response starts, so that the reader gets all that happens after it.
+func (s *Server) openUpdates(ctx context.Context, u *updateStream, lastEventID string) (*huma.StreamResponse, error) {
+	woken, unsubscribe, err := s.streams.subscribe(u.req.holder(), u.scope)
 	if err != nil {
 		return nil, err
 	}
-	u.sub, u.told, u.lookedAt = sub, map[uuid.UUID]told{}, time.Now()
-	recent, progressErr := s.store.ProgressSince(ctx, u.scope, u.lookedAt.Add(-catchUpOverlap), catchUpRows)
-	if u.boxes, err = u.allSandboxes(ctx); err != nil || progressErr != nil {
+	u.woken = woken
+	if err := u.seek(ctx, strings.TrimSpace(lastEventID)); err != nil {
 		unsubscribe()
-		return nil, cmp.Or(err, progressErr)
-	}
-	for _, progress := range recent {
-		u.told[progress.ID] = told{progress, u.lookedAt}
+		return nil, err
 	}
 	return s.serveStream(eventStream{req: u.req, unsubscribe: unsubscribe, run: u.run}), nil
 }
 
-func (u *updateStream) allSandboxes(ctx context.Context) (map[uuid.UUID]store.Sandbox, error) {
-	if u.scope.SandboxID != uuid.Nil {
-		return u.store.SandboxesByID(ctx, []uuid.UUID{u.scope.SandboxID})
+// seek goes to the reader's last event if all that came after it can be sent, and otherwise to the present.
+func (u *updateStream) seek(ctx context.Context, lastEventID string) error {
+	last, parseErr := strconv.ParseInt(lastEventID, 10, 64)
+	first, head, missed, err := u.store.FollowChanges(ctx, u.scope, last, maxReplay+1)
+	u.position = head
+	const advice = " Read history and the sandboxes for what you missed."
+	switch {
+	case err != nil || lastEventID == "":
+	case parseErr != nil || last > head:
+		u.reset = &streamReset{"unknown-id", "Last-Event-ID is not an id that this server has sent." + advice}
+	case last < first:
+		u.reset = &streamReset{"expired", "The changes since that event are no longer kept." + advice}
+	case missed > maxReplay:
+		u.reset = &streamReset{"too-far-behind", "Too much has changed since that event to send it all." + advice}
+	default:
+		u.position = last
 	}
-	boxes, err := u.store.SelectSandboxes(ctx, u.scope.Owner, nil, nil)
-	byID := make(map[uuid.UUID]store.Sandbox, len(boxes))
-	for _, box := range boxes {
-		byID[box.ID] = box
-	}
-	return byID, err
+	return err
 }
 
 func (u *updateStream) run(ctx context.Context, events *eventWriter) error {
-	ticker := time.NewTicker(catchUpInterval)
-	defer ticker.Stop()
+	events.id = strconv.FormatInt(u.position, 10)
+	if u.reset != nil {
+		if err := events.send("reset", u.reset); err != nil {
+			return err
+		}
+	}
+	if err := events.flush(); err != nil {
+		return err
+	}
+	// A quiet stream reads too, which keeps the id in its heartbeat recent.
 	for {
-		var err error
+		if err := u.sendChanges(ctx, events); err != nil {
+			return err
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-u.sub.changed:
-			err = u.followFeed(ctx, events)
-		case <-ticker.C:
-			err = u.catchUp(ctx, events)
+		case <-u.woken:
+		case <-time.After(time.Until(events.heartbeatDue())):
 		}
-		if err := cmp.Or(err, events.flush()); err != nil {
-			return err
-		}
-		time.Sleep(streamPace)
 	}
 }
 
-func (u *updateStream) followFeed(ctx context.Context, events *eventWriter) error {
-	actions, sandboxes, err := u.sub.take()
-	if err != nil {
-		return err
-	}
-	if err := u.refreshSandboxes(ctx, events, sandboxes); err != nil {
-		return err
-	}
-	return u.sendActions(ctx, events, actions)
-}
-
-func (u *updateStream) catchUp(ctx context.Context, events *eventWriter) error {
-	since := u.lookedAt.Add(-catchUpOverlap)
-	u.lookedAt = time.Now()
-	var unfinished []uuid.UUID
-	for id, known := range u.told {
-		if !known.Done {
-			unfinished = append(unfinished, id)
-		} else if known.at.Before(since.Add(-catchUpOverlap)) {
-			delete(u.told, id)
-		}
-	}
-	boxes, boxesErr := u.allSandboxes(ctx)
-	older, olderErr := u.store.ProgressOf(ctx, unfinished)
-	recent, recentErr := u.store.ProgressSince(ctx, u.scope, since, catchUpRows)
-	if err := cmp.Or(boxesErr, olderErr, recentErr); err != nil {
-		return err
-	}
-	var changed []uuid.UUID
-	for _, progress := range append(older, recent...) {
-		if u.told[progress.ID].Progress != progress {
-			changed = append(changed, progress.ID)
-		}
-	}
-	return cmp.Or(u.sendSandboxes(ctx, events, boxes), u.sendActions(ctx, events, changed))
-}
-
-func (u *updateStream) refreshSandboxes(ctx context.Context, events *eventWriter, ids []uuid.UUID) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	boxes, err := u.store.SandboxesByID(ctx, ids)
-	if err != nil {
-		return err
-	}
-	return u.sendSandboxes(ctx, events, boxes)
-}
-
-func (u *updateStream) sendSandboxes(ctx context.Context, events *eventWriter, boxes map[uuid.UUID]store.Sandbox) error {
-	byName := func(a, b store.Sandbox) int { return cmp.Compare(a.Name, b.Name) }
-	maps.DeleteFunc(boxes, func(id uuid.UUID, box store.Sandbox) bool { return reflect.DeepEqual(u.boxes[id], box) })
-	for _, box := range slices.SortedFunc(maps.Values(boxes), byName) {
-		if u.boxes[box.ID] = box; !u.shows(box) {
-			continue
-		}
-		caller := u.req.Caller
-		if !u.req.byOwner() {
-			var err error
-			if caller, err = u.identifyAgain(ctx, u.req); err != nil {
-				return err
-			}
-		}
-		if err := events.send("sandbox", u.req.summary(box, caller.Actions)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (u *updateStream) shows(box store.Sandbox) bool {
-	return !slices.ContainsFunc(u.labels, func(label string) bool { return !slices.Contains(box.Labels, label) })
-}
-
-// sendActions sends each record as it stands now, unless the reader has it at that stage already.
-func (u *updateStream) sendActions(ctx context.Context, events *eventWriter, ids []uuid.UUID) error {
-	for chunk := range slices.Chunk(ids, recordsPerRead) {
-		records, err := u.store.Records(ctx, chunk, false)
+func (u *updateStream) sendChanges(ctx context.Context, events *eventWriter) error {
+	for more := true; more; {
+		page, err := u.store.Changes(ctx, u.scope, u.position, changesPerRead)
 		if err != nil {
 			return err
 		}
-		for _, id := range chunk {
-			record, found := records[id]
-			progress := store.Progress{ID: id, Status: record.Status, Done: record.Done()}
-			if !found || u.told[id].Progress == progress {
-				continue
-			}
-			u.told[id] = told{progress, time.Now()}
-			if err := u.sendAction(ctx, events, record); err != nil {
+		if page.Gap {
+			return unavailable("The stream fell too far behind.").WithHint("Open it again, and read history for the gap.")
+		}
+		for _, change := range page.Changes {
+			events.id = strconv.FormatInt(change.Position, 10)
+			if err := u.send(ctx, events, change); err != nil {
 				return err
 			}
+		}
+		u.position, more, events.id = page.End, page.More, strconv.FormatInt(page.End, 10)
+		if err := events.flush(); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (u *updateStream) sendAction(ctx context.Context, events *eventWriter, record sandbox.Record) error {
-	sandboxID := uuid.MustParse(record.SandboxID)
-	if _, known := u.boxes[sandboxID]; !known {
-		if err := u.refreshSandboxes(ctx, events, []uuid.UUID{sandboxID}); err != nil {
+func (u *updateStream) send(ctx context.Context, events *eventWriter, change store.Change) error {
+	box := change.Sandbox
+	if slices.ContainsFunc(u.labels, func(label string) bool { return !slices.Contains(box.Labels, label) }) {
+		return nil
+	}
+	if change.Record == nil {
+		return u.sendSandbox(ctx, events, box)
+	}
+	change.Record.SandboxName = box.Name
+	if change.Finalized {
+		return events.send("finalized", change.Record)
+	}
+	return events.send("action", change.Record)
+}
+
+func (u *updateStream) sendSandbox(ctx context.Context, events *eventWriter, box store.Sandbox) (err error) {
+	caller := u.req.Caller
+	if !u.req.byOwner() {
+		if caller, err = u.identifyAgain(ctx, u.req); err != nil {
 			return err
 		}
 	}
-	box := u.boxes[sandboxID]
-	if !u.shows(box) {
-		return nil
-	}
-	record.SandboxName = box.Name
-	return events.send("action", record)
+	return events.send("sandbox", u.req.summary(box, caller.Actions))
 }

@@ -7,47 +7,40 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-	lru "github.com/hashicorp/golang-lru/v2"
-
-	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"
 )
 
 const (
-	maxStreamsPerCaller  = 32
-	maxUnsentUpdates     = 50_000
-	knownOwners          = 100_000
-	ownerRoutingInterval = 100 * time.Millisecond
+	maxStreamsPerCaller = 32
+	// replayWindow is how long the journal keeps a change.
+	replayWindow = time.Hour
+	// streamPace lets changes gather under load, so that they share a query.
+	streamPace = 20 * time.Millisecond
+	// journalInterval is how often the journal is read when the feed says nothing, as when Redis is away.
+	journalInterval = time.Second
 )
 
-// streams hands the feed's updates to the streams that are open on this instance.
+// streams counts the streams that are open on this instance, and wakes each when the journal has something for it.
 type streams struct {
-	mu       sync.Mutex
 	most     int
+	stopping <-chan struct{}
+	// noticed holds a signal when the feed has told of a change since the last look at the journal.
+	noticed chan struct{}
+	// head is the journal's last position at that look. Only wakeStreams uses it.
+	head int64
+
+	mu       sync.Mutex
 	open     int
 	byHolder map[string]int
-	// An owner-wide subscription is kept under its owner alone, and any other under its sandbox alone.
-	byScope   map[store.HistoryScope]map[*subscription]bool
-	ownerWide int
-	ownerOf   *lru.Cache[uuid.UUID, string]
-	// unrouted holds updates until their sandboxes' owners are looked up.
-	unrouted []jobs.Update
+	byScope  map[store.HistoryScope]map[chan struct{}]bool
 }
 
-// subscription gathers what has changed until its stream asks, so a slow reader holds up nobody.
-type subscription struct {
-	changed chan struct{}
-
-	mu                 sync.Mutex
-	actions, sandboxes []uuid.UUID
-	overflowed         bool
-}
-
-func newStreams(most int) *streams {
-	ownerOf, _ := lru.New[uuid.UUID, string](knownOwners) // It fails only for a size below one.
-	return &streams{most: most, byHolder: map[string]int{}, byScope: map[store.HistoryScope]map[*subscription]bool{}, ownerOf: ownerOf}
+func newStreams(most int, stopping <-chan struct{}) *streams {
+	return &streams{
+		most: most, stopping: stopping, noticed: make(chan struct{}, 1),
+		byHolder: map[string]int{}, byScope: map[store.HistoryScope]map[chan struct{}]bool{},
+	}
 }
 
 func tooManyStreams(format string, most int) error {
@@ -56,115 +49,119 @@ func tooManyStreams(format string, most int) error {
 	return refusal
 }
 
-func (s *streams) subscribe(holder string, scope store.HistoryScope) (sub *subscription, unsubscribe func(), err error) {
+// takePlace counts a stream among those allowed, until leave is called.
+func (s *streams) takePlace(holder string) (leave func(), err error) {
+	select {
+	case <-s.stopping:
+		return nil, shuttingDown()
+	default:
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byHolder[holder] >= maxStreamsPerCaller {
-		return nil, nil, tooManyStreams("You have %d streams open, which is the most.", maxStreamsPerCaller)
+		return nil, tooManyStreams("You have %d streams open, which is the most.", maxStreamsPerCaller)
 	}
 	if s.open >= s.most {
-		return nil, nil, tooManyStreams("The server has %d streams open, which is the most.", s.most)
+		return nil, tooManyStreams("The server has %d streams open, which is the most.", s.most)
 	}
-	sub = &subscription{changed: make(chan struct{}, 1)}
-	if s.byScope[scope] == nil {
-		s.byScope[scope] = map[*subscription]bool{}
-	}
-	s.byScope[scope][sub] = true
-	s.count(holder, scope, 1)
-	return sub, func() {
+	s.open++
+	s.byHolder[holder]++
+	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if delete(s.byScope[scope], sub); len(s.byScope[scope]) == 0 {
-			delete(s.byScope, scope)
+		s.open--
+		if s.byHolder[holder]--; s.byHolder[holder] == 0 {
+			delete(s.byHolder, holder)
 		}
-		s.count(holder, scope, -1)
 	}, nil
 }
 
-func (s *streams) count(holder string, scope store.HistoryScope, change int) {
-	s.open += change
-	if s.byHolder[holder] += change; s.byHolder[holder] == 0 {
-		delete(s.byHolder, holder)
+// subscribe takes a place, and returns a channel that gets a signal after each change in the scope.
+func (s *streams) subscribe(holder string, scope store.HistoryScope) (woken <-chan struct{}, unsubscribe func(), err error) {
+	leave, err := s.takePlace(holder)
+	if err != nil {
+		return nil, nil, err
 	}
-	if scope.SandboxID == uuid.Nil {
-		s.ownerWide += change
-	}
-}
-
-func (s *streams) notice(updates []jobs.Update) {
+	signal := make(chan struct{}, 1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.open == 0 {
-		return
+	if s.byScope[scope] == nil {
+		s.byScope[scope] = map[chan struct{}]bool{}
 	}
-	for _, update := range updates {
-		s.deliver(store.HistoryScope{SandboxID: update.SandboxID}, update)
-		if s.ownerWide == 0 {
-			continue
+	s.byScope[scope][signal] = true
+	return signal, func() {
+		leave()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if delete(s.byScope[scope], signal); len(s.byScope[scope]) == 0 {
+			delete(s.byScope, scope)
 		}
-		if owner, ok := s.ownerOf.Get(update.SandboxID); ok {
-			s.deliver(store.HistoryScope{Owner: owner}, update)
-		} else if len(s.unrouted) < maxUnsentUpdates {
-			s.unrouted = append(s.unrouted, update)
-		}
+	}, nil
+}
+
+func (s *streams) noticeChange() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.byScope) > 0 {
+		nudge(s.noticed)
 	}
 }
 
-func (s *streams) deliver(scope store.HistoryScope, update jobs.Update) {
-	for sub := range s.byScope[scope] {
-		sub.add(update)
-	}
-}
-
-// routeToOwners delivers the updates of sandboxes that this instance had not met. Streams catch up on any that it drops.
-func (s *Server) routeToOwners(ctx context.Context) error {
-	s.streams.mu.Lock()
-	updates := s.streams.unrouted
-	s.streams.unrouted = nil
-	s.streams.mu.Unlock()
-	if len(updates) == 0 {
-		return nil
-	}
-	ids := map[uuid.UUID]bool{}
-	for _, update := range updates {
-		ids[update.SandboxID] = true
-	}
-	boxes, err := s.store.SandboxesByID(ctx, slices.Collect(maps.Keys(ids)))
-
-	s.streams.mu.Lock()
-	defer s.streams.mu.Unlock()
-	for _, update := range updates {
-		if box, ok := boxes[update.SandboxID]; ok {
-			s.streams.ownerOf.Add(box.ID, box.Owner)
-			s.streams.deliver(store.HistoryScope{Owner: box.Owner}, update)
-		}
-	}
-	return err
-}
-
-func (sub *subscription) add(update jobs.Update) {
-	sub.mu.Lock()
-	defer sub.mu.Unlock()
-	switch {
-	case len(sub.actions)+len(sub.sandboxes) >= maxUnsentUpdates:
-		sub.overflowed = true
-	case update.ActionID == uuid.Nil:
-		sub.sandboxes = append(sub.sandboxes, update.SandboxID)
-	default:
-		sub.actions = append(sub.actions, update.ActionID)
-	}
+func nudge(signal chan<- struct{}) {
 	select {
-	case sub.changed <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
 }
 
-func (sub *subscription) take() (actions, sandboxes []uuid.UUID, err error) {
-	sub.mu.Lock()
-	defer sub.mu.Unlock()
-	if sub.overflowed {
-		return nil, nil, unavailable("The stream fell too far behind.").WithHint("Open it again, and read history for the gap.")
+// owners lists the owners whose changes are followed here.
+func (s *streams) owners() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	owners := map[string]bool{}
+	for scope := range s.byScope {
+		owners[scope.Owner] = true
 	}
-	actions, sandboxes, sub.actions, sub.sandboxes = sub.actions, sub.sandboxes, nil, nil
-	return actions, sandboxes, nil
+	return slices.Collect(maps.Keys(owners))
+}
+
+// wake signals the streams of each sandbox, and those of its owner's whole fleet.
+func (s *streams) wake(changed []store.HistoryScope) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, box := range changed {
+		for _, scope := range []store.HistoryScope{box, {Owner: box.Owner}} {
+			for signal := range s.byScope[scope] {
+				nudge(signal)
+			}
+		}
+	}
+}
+
+// wakeStreams looks at the journal once for all streams. It runs with none open too, so that new changes do not pile up.
+func (s *Server) wakeStreams(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.streams.noticed:
+	case <-time.After(journalInterval):
+	}
+	head, err := s.store.OrderChanges(ctx)
+	if err != nil || head == s.streams.head {
+		return err
+	}
+	// A stream that is too new to be listed here finds the changes up to head by its own first read.
+	if owners := s.streams.owners(); len(owners) > 0 {
+		changed, err := s.store.ChangedSandboxes(ctx, owners, s.streams.head)
+		if err != nil {
+			return err
+		}
+		s.streams.wake(changed)
+	}
+	s.streams.head = head
+	return nil
+}
+
+func (s *Server) pruneChanges(ctx context.Context) error {
+	return s.store.PruneChanges(ctx, s.streams.owners(), replayWindow)
 }
