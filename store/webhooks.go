@@ -63,15 +63,23 @@ type DeliveryClaim struct {
 }
 
 // ClaimDeliveries hands out due deliveries, which come due again after the lease unless they are concluded.
-// A webhook has at most perWebhook out at once, so that a slow receiver cannot take every sender.
+// A webhook has at most perWebhook out at once. Those with work divide eight times that among themselves, keeping one
+// part free for a newcomer. Each may always have one out, so receivers that hang cannot shut out one that answers.
 func (s *Store) ClaimDeliveries(ctx context.Context, perWebhook int, lease time.Duration) ([]DeliveryClaim, error) {
 	claims, err := walkIndex(ctx, s, pgx.RowToStructByPos[DeliveryClaim], `
+		WITH busy AS MATERIALIZED (
+			SELECT id, (SELECT count(*) FROM webhook_deliveries WHERE webhook_id = w.id AND leased AND next_attempt_at > now()) AS sending,
+				(SELECT true FROM webhook_deliveries WHERE webhook_id = w.id AND next_attempt_at <= now() LIMIT 1) AS waiting
+			FROM webhooks w
+		), shares AS (
+			SELECT least($1::int, 8 * $1 / (count(*) + 1)) AS share, (8 * $1 - sum(sending)::bigint) / nullif(count(waiting), 0) AS spare
+			FROM busy WHERE sending > 0 OR waiting)
 		UPDATE webhook_deliveries SET claims = claims + 1, leased = true, next_attempt_at = now() + $2::interval
 		WHERE id = ANY(ARRAY(
-			SELECT due.id FROM webhooks w, LATERAL (
+			SELECT due.id FROM (SELECT * FROM busy WHERE waiting) w, shares, LATERAL (
 				SELECT id FROM webhook_deliveries WHERE webhook_id = w.id AND next_attempt_at <= now()
 				ORDER BY next_attempt_at
-				LIMIT greatest(0, $1 - (SELECT count(*) FROM webhook_deliveries WHERE webhook_id = w.id AND leased AND next_attempt_at > now()))
+				LIMIT greatest(0, 1 - sending, least(share - sending, spare))
 				FOR UPDATE SKIP LOCKED) due))
 		RETURNING id, claims`, perWebhook, lease)
 	if err != nil {

@@ -105,3 +105,22 @@ func BenchmarkWebhookTriggers(b *testing.B) {
 	}
 	b.ReportMetric(float64((spent["ENABLE"]-spent["DISABLE"]).Nanoseconds())/64, "added-ns/action")
 }
+
+func TestClaimDeliveries_ManyWebhooksShareTheSendersAndEachGetsOne(t *testing.T) {
+	t.Parallel()
+	p := newPen(t, openStore(t))
+	claimAfterAdding := func(hooks int) int {
+		for range hooks {
+			p.newWebhook("owner", "sandbox.paused")
+		}
+		for range 4 {
+			p.exec(`UPDATE sandboxes SET paused = true`)
+			p.exec(`UPDATE sandboxes SET paused = false`)
+		}
+		claims, err := p.ClaimDeliveries(t.Context(), 4, time.Hour)
+		require.NoError(t, err)
+		return len(claims)
+	}
+	assert.Equal(t, 9*3, claimAfterAdding(9))
+	assert.Equal(t, 20, claimAfterAdding(20))
+}

@@ -32,7 +32,8 @@ const (
 	queue    = "webhooks"
 	taskType = "webhook"
 
-	senders           = 128
+	// The store hands out 8 times sendersPerWebhook, and past that one for each webhook. The other senders are for those.
+	senders           = 32 * sendersPerWebhook
 	sendersPerWebhook = 32
 	idleInterval      = 250 * time.Millisecond
 	busyInterval      = 20 * time.Millisecond

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -170,4 +171,44 @@ func TestService_KeepsAwayFromPrivateAddressesByDefault(t *testing.T) {
 	testenv.Eventually(t, "the attempt to be refused", func() bool { return webhookOf(t, owner).LastError != "" })
 	assert.Equal(t, webhooks.ErrPrivateAddress.Error(), webhookOf(t, owner).LastError)
 	assert.Empty(t, r.received)
+}
+
+func TestService_HangingReceiversDoNotHoldUpAHealthyOne(t *testing.T) {
+	t.Parallel()
+	stack := teststack.Start(t, teststack.Options{Indexers: teststack.None})
+	crowded, other := stack.NewSandbox(t, "", 0), stack.NewSandbox(t, "", 0)
+	var hanging, timedOut atomic.Int64
+	released := make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		_, _ = io.Copy(io.Discard, request.Body)
+		hanging.Add(1)
+		select {
+		case <-released:
+		case <-request.Context().Done():
+			timedOut.Add(1)
+		}
+	}))
+	defer silent.Close()
+	defer close(released)
+	for range 9 {
+		_, err := crowded.Owner.CreateWebhook(t.Context(), sandbox.WebhookSpec{URL: silent.URL})
+		require.NoError(t, err)
+	}
+	specs := make([]sandbox.Spec, 40)
+	for i := range specs {
+		specs[i].Name = "box-" + strconv.Itoa(i)
+	}
+	_, err := crowded.Owner.EnsureSandboxes(t.Context(), specs)
+	require.NoError(t, err)
+	pause(t, crowded.Owner)
+	receivers := map[*teststack.Sandbox]*receiver{crowded: listen(t, crowded.Owner, accept), other: listen(t, other.Owner, accept)}
+	deliver(t, stack, webhooks.Config{AllowPrivate: true})
+	testenv.Eventually(t, "the deliveries to hang", func() bool { return hanging.Load() >= 128 })
+
+	for box, r := range receivers {
+		refusal := box.Refused(t, "dance", sandbox.CodeRequestInvalid)
+		_, payload := r.next(t)
+		assert.Equal(t, refusal.ActionID, payload.Data.Action.ID)
+	}
+	assert.Zero(t, timedOut.Load(), "the healthy receivers had to wait for a sender")
 }
