@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"paddock/internal/base/metrics"
+	"paddock/store/internal/shares"
 )
 
 const defaultMaxConns = 16
@@ -81,11 +82,8 @@ func Connect(ctx context.Context, config Config) (*Store, error) {
 	if config.MaxConns > 0 {
 		poolConfig.MaxConns = int32(min(config.MaxConns, 10_000))
 	}
-	poolConfig.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		useBinaryUUIDs(conn.TypeMap())
-		_, err := conn.Exec(ctx, sessionSettings)
-		return err
-	}
+	poolConfig.AfterConnect, poolConfig.PrepareConn = setUpConnection, prepareConnection
+	poolConfig.ConnConfig.Tracer = shares.New(int(poolConfig.MaxConns))
 	pool, err := pgxpool.NewWithConfig(ctx, poolConfig)
 	if err != nil {
 		return nil, fmt.Errorf("connect to Postgres: %w", err)

@@ -40,6 +40,7 @@ services:
       A4_PUBLIC_URL: ${A4_PUBLIC_URL:-}
       A4_TRUSTED_PROXIES: ${A4_TRUSTED_PROXIES:-}
       A4_RATE_LIMIT: ${A4_RATE_LIMIT:-}
+      A4_REQUEST_RATE_LIMIT: ${A4_REQUEST_RATE_LIMIT:-}
     # Plain HTTP, so loopback only: put a TLS proxy in front.
     ports: ["127.0.0.1:8080:8080"]
 

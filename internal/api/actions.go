@@ -90,6 +90,9 @@ func (s *Server) act(ctx context.Context, req *request, in *actInput) (*reply[*s
 
 // submit hands an action to the intake, for a caller who will then wait that long for it.
 func (s *Server) submit(ctx context.Context, req *request, key string, wait time.Duration) (jobs.Receipt, error) {
+	if err := s.limits.allowRecord(ctx, req); err != nil {
+		return jobs.Receipt{}, err
+	}
 	submission := req.submission(key)
 	if wait > 0 && s.waiters.count() >= crowdOfWaiters {
 		submission.MaxWait = crowdedMaxWait

@@ -52,6 +52,9 @@ func (s *Server) admit(ctx huma.Context, r route) error {
 		return err
 	}
 	req.Caller = caller
+	if err := s.limits.allow(ctx.Context(), r, req); err != nil {
+		return err
+	}
 	if name == "" {
 		return nil
 	}

@@ -31,13 +31,17 @@ type limiter struct {
 	local        *lru.Cache[string, *rate.Limiter]
 }
 
-// newLimiter returns nil, which allows everything, for a rate of zero.
+// newLimiter returns nil, which allows everything, for a rate of zero. With no client, each instance counts alone.
 func newLimiter(client redis.UniversalClient, name string, perSecond float64, burst int) *limiter {
 	if perSecond == 0 {
 		return nil
 	}
 	local, _ := lru.New[string, *rate.Limiter](localBuckets) // It fails only for a size below one.
-	return &limiter{name: name, perSecond: perSecond, burst: burst, shared: redis_rate.NewLimiter(client), local: local}
+	l := &limiter{name: name, perSecond: perSecond, burst: burst, local: local}
+	if client != nil {
+		l.shared = redis_rate.NewLimiter(client)
+	}
+	return l
 }
 
 // allow returns a refusal that says how long to wait, or nil.
@@ -58,7 +62,7 @@ func (l *limiter) allow(ctx context.Context, key string) error {
 }
 
 func (l *limiter) askRedis(ctx context.Context, key string) (wait time.Duration, answered bool) {
-	if time.Now().UnixNano() < l.restingUntil.Load() {
+	if l.shared == nil || time.Now().UnixNano() < l.restingUntil.Load() {
 		return 0, false
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), redisPatience)

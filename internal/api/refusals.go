@@ -9,9 +9,13 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"paddock/sandbox"
 )
+
+// queryCanceled is the code with which Postgres ends a statement at its time-out.
+const queryCanceled = "57014"
 
 // statuses holds the codes that are not answered with 403, which is what a rule or a grant refuses with.
 var statuses = map[sandbox.Code]int{
@@ -110,6 +114,10 @@ func (s *Server) explain(ctx context.Context, operation string, err error) *http
 	}
 	if refusal, ok := errors.AsType[*sandbox.Refusal](err); ok {
 		return withStatus(statusOf(refusal.Code), refusal)
+	}
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == queryCanceled && ctx.Err() == nil {
+		s.log.WarnContext(ctx, "request took the database too long", "operation", operation, "error", err)
+		return withStatus(http.StatusServiceUnavailable, unavailable("The database took too long over this request.").WithHint("Try again shortly, or ask for less."))
 	}
 	if ctx.Err() == nil {
 		s.log.ErrorContext(ctx, "request failed", "operation", operation, "error", err)

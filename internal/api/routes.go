@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"paddock/internal/api/dashboard"
+	"paddock/internal/base/priority"
 	"paddock/internal/base/strictjson"
 	"paddock/internal/mcp"
 )
@@ -55,6 +56,8 @@ type route struct {
 	lapsed bool
 	// waits marks a route whose caller says how long it may take.
 	waits bool
+	// onlyReads marks a route that stores nothing, though its method is not GET.
+	onlyReads bool
 }
 
 // none is the input of a route that takes nothing, and the output of one that answers 204.
@@ -103,7 +106,7 @@ func (s *Server) mount() error {
 	site.Handle("/v1/", apiHandler)
 	site.Handle("/mcp", mcp.Handler(apiHandler, s.deps.Redis, s.config.PublicURL))
 	site.Handle("/openapi.json", apiHandler)
-	site.Handle("/", pages)
+	site.Handle("/", formsAsControl(pages))
 	s.handler = s.withOrigin(site)
 	return nil
 }
@@ -133,7 +136,7 @@ func (s *Server) sandboxRoutes(who audience, path, idPrefix string) {
 	handle(s, on("GET", "/actions/{id}", "get-action", "Read one action").waiting(), s.action)
 
 	preview := on("POST", "/previews", "preview", "Try an action without signing or recording it")
-	preview.rawBody = actionType
+	preview.rawBody, preview.onlyReads = actionType, true
 	handle(s, preview, s.preview)
 	act := on("POST", "/actions", "act", "Run an action").waiting()
 	act.rawBody, act.mayAccept, act.lapsed = actionType, true, true
@@ -142,7 +145,9 @@ func (s *Server) sandboxRoutes(who audience, path, idPrefix string) {
 	handle(s, on("GET", "/reads", "list-reads", "List what can be read"), s.readScope)
 	handle(s, on("GET", "/accounts", "find-accounts", "Find a program's accounts by type and field"), s.findAccounts)
 	handle(s, on("GET", "/accounts/{address}", "get-account", "Read one account, decoded"), s.readAccount)
-	handle(s, on("POST", "/derive", "derive", "Derive a program address or a token address"), s.derive)
+	derive := on("POST", "/derive", "derive", "Derive a program address or a token address")
+	derive.onlyReads = true
+	handle(s, derive, s.derive)
 
 	updates := on("GET", "/stream", "stream", "Follow a sandbox's actions and state")
 	updates.events = updateEvents
@@ -185,10 +190,14 @@ func register[In, Out any](s *Server, r route, handler func(context.Context, *re
 		// receive has read the body already, within its limits.
 		MaxBodyBytes: -1, BodyReadTimeout: -1,
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+			ctx = huma.WithContext(ctx, priority.WithTier(ctx.Context(), r.tier(ctx.Context())))
 			if err := s.admit(ctx, r); err != nil {
 				_, w := humago.Unwrap(ctx)
 				writeRefusal(w, s.refuse(ctx.Context(), r.id, err))
 				return
+			}
+			if req := requestOf(ctx.Context()); req.Caller != nil {
+				ctx = huma.WithContext(ctx, priority.WithOwner(ctx.Context(), req.Owner))
 			}
 			next(ctx)
 		}},

@@ -19,7 +19,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"paddock/internal/api/reads"
-	"paddock/internal/base/batch"
 	"paddock/internal/base/panics"
 	"paddock/internal/holdings"
 	"paddock/internal/indexer"
@@ -45,8 +44,10 @@ const (
 type Config struct {
 	// Owners are the wallets that may create sandboxes, agents and webhooks. With none, nobody may.
 	Owners []string
-	// RateLimit is how many actions a second each agent may send. Zero is no limit.
-	RateLimit             float64
+	// RateLimit is how many actions a second each agent may send. Zero turns off all limits on known callers.
+	RateLimit float64
+	// RequestRateLimit is how many other requests a second each agent or owner may send. Zero is no limit.
+	RequestRateLimit      float64
 	Queues, MaxQueueDepth int
 	// PublicURL is where owners reach the API; their sign-ins are bound to its host. Without it they sign in on loopback only.
 	PublicURL string
@@ -74,13 +75,14 @@ type Server struct {
 	reads     *reads.Reader
 
 	opened     *lru.Cache[[32]byte, *sandbox.Rules]
-	callers    batch.Group[store.Credential, *store.Caller]
-	records    batch.Group[uuid.UUID, *sandbox.Record]
+	callers    lookUps[store.Credential, *store.Caller]
+	records    lookUps[uuid.UUID, *sandbox.Record]
 	waiters    *waiters
 	batchTurns chan struct{}
 	streams    *streams
 
 	actionLimit, chainReadLimit, signInLimit *limiter
+	limits                                   requestLimits
 
 	huma    huma.API
 	handler http.Handler
@@ -103,8 +105,8 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	s.reads = reads.New(deps.Registry, deps.RPC.Background())
 
 	s.opened, _ = lru.New[[32]byte, *sandbox.Rules](openedRules) // It fails only for a size below one.
-	s.callers.Run, s.callers.Pace = s.store.Callers, batchPace
-	s.records.Run, s.records.Pace = s.loadRecords, batchPace
+	s.callers.use(s.store.Callers)
+	s.records.use(s.loadRecords)
 	s.waiters = newWaiters()
 	s.batchTurns = make(chan struct{}, batchesAtOnce)
 	s.streams = newStreams(cmp.Or(config.MaxStreams, DefaultMaxStreams), s.stopping)
@@ -113,6 +115,7 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	s.actionLimit = newLimiter(deps.Redis, "actions", config.RateLimit, burst)
 	s.chainReadLimit = newLimiter(deps.Redis, "previews and reads", config.RateLimit, max(burst, chainReadBurst))
 	s.signInLimit = newLimiter(deps.Redis, "sign-in requests", signInsPerSecond, signInBurst)
+	s.limits = newRequestLimits(deps.Redis, config)
 
 	return s, s.mount()
 }
@@ -130,6 +133,9 @@ func (s *Server) readConfig() error {
 	}
 	if limit := s.config.RateLimit; limit != 0 && !(limit >= 0.0001 && limit <= 1e6) {
 		return fmt.Errorf("A4_RATE_LIMIT is %v: give 0.0001 to 1000000 actions a second, or 0 for no limit", limit)
+	}
+	if limit := s.config.RequestRateLimit; limit != 0 && !(limit >= 0.0001 && limit <= 1e6) {
+		return fmt.Errorf("A4_REQUEST_RATE_LIMIT is %v: give 0.0001 to 1000000 requests a second, or 0 for no limit", limit)
 	}
 	if s.config.TrustedProxies < 0 || s.config.MaxStreams < 0 {
 		return fmt.Errorf("%d trusted proxies, %d streams: neither can be negative", s.config.TrustedProxies, s.config.MaxStreams)

@@ -141,7 +141,7 @@ func (r *Runtime) pinMasterKey(ctx context.Context) error {
 func (r *Runtime) dependencies() []dependency {
 	return []dependency{
 		{name: "postgres", interval: serverCheckInterval, vital: true, check: func(ctx context.Context) []error {
-			return []error{r.Store.Ping(ctx)}
+			return []error{r.Store.CheckWrites(ctx)}
 		}},
 		{name: "redis", interval: serverCheckInterval, vital: r.spec.NeedsRedis, check: func(ctx context.Context) []error {
 			return []error{PingRedis(ctx, r.Redis)}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"paddock/internal/base/panics"
+	"paddock/internal/base/priority"
 )
 
 const (
@@ -41,6 +42,7 @@ type Group[In, Out any] struct {
 
 type call[In, Out any] struct {
 	abandoned <-chan struct{}
+	control   bool
 	in        In
 	out       Out
 	err       error
@@ -49,7 +51,7 @@ type call[In, Out any] struct {
 
 // Do runs one input in a batch that starts after this call. If ctx ends first, the input may still run.
 func (g *Group[In, Out]) Do(ctx context.Context, in In) (Out, error) {
-	c := &call[In, Out]{abandoned: ctx.Done(), in: in, done: make(chan struct{})}
+	c := &call[In, Out]{abandoned: ctx.Done(), control: priority.TierOf(ctx) == priority.Owner, in: in, done: make(chan struct{})}
 	g.mu.Lock()
 	g.waiting = append(g.waiting, c)
 	if !g.running {
@@ -100,11 +102,15 @@ func (g *Group[In, Out]) take(most int) []*call[In, Out] {
 }
 
 func (g *Group[In, Out]) run(calls []*call[In, Out]) {
-	ins := make([]In, len(calls))
+	ins, control := make([]In, len(calls)), true
 	for i, c := range calls {
-		ins[i] = c.in
+		ins[i], control = c.in, control && c.control
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(g.Timeout, defaultTimeout))
+	// A batch of nothing but control may use what is kept for control.
+	if control {
+		ctx = priority.WithTier(ctx, priority.Owner)
+	}
 	err := panics.Catch(func() error {
 		outs, err := g.Run(ctx, ins)
 		for i := 0; err == nil && i < len(calls); i++ {
