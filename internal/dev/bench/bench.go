@@ -7,12 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
+	"os/exec"
 	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
+	"paddock/client"
 	"paddock/internal/dev"
 	"paddock/internal/dev/localnet"
 )
@@ -21,6 +24,8 @@ const (
 	maxSandboxes = 100_000
 	maxActions   = 1_000_000
 	maxInFlight  = 20_000
+	maxBatch     = 100
+	maxOverload  = 100
 )
 
 // Config describes one run.
@@ -34,6 +39,12 @@ type Config struct {
 	Workers, Concurrency, Queues int
 	Idle                         time.Duration
 	SkipDirect                   bool
+	// Batch, unless zero, is how many actions go in one request.
+	Batch int
+	// Overload, unless zero, is the multiple of the measured capacity that is then offered, for OverloadFor.
+	Overload    float64
+	OverloadFor time.Duration
+	Kora        bool
 
 	// BinDir, RedisURL and SlotTime are as in dev.Config.
 	BinDir, RedisURL string
@@ -49,6 +60,7 @@ func (c *Config) validate() error {
 	}{
 		{"sandboxes", c.Sandboxes, 1, maxSandboxes}, {"actions", c.Actions, 1, maxActions}, {"in-flight", c.InFlight, 1, maxInFlight},
 		{"workers", c.Workers, 1, 64}, {"concurrency", c.Concurrency, 0, maxInFlight}, {"queues", c.Queues, 1, 256},
+		{"batch", c.Batch, 0, min(maxBatch, c.InFlight)},
 	} {
 		if bound.value < bound.least || bound.value > bound.most {
 			return fmt.Errorf("--%s must be from %d to %d, not %d", bound.flag, bound.least, bound.most, bound.value)
@@ -60,6 +72,17 @@ func (c *Config) validate() error {
 	if c.RPCLatency < 0 || c.RPCLatency > time.Second || c.Idle < 0 {
 		return errors.New("--rpc-latency must be from 0 to 1s, and --idle cannot be negative")
 	}
+	if c.Overload != 0 && !(c.Overload >= 1 && c.Overload <= maxOverload && c.OverloadFor >= time.Second && c.OverloadFor <= time.Hour) {
+		return fmt.Errorf("--overload must be from 1 to %d, and --overload-for from 1s to 1h", maxOverload)
+	}
+	if c.Kora {
+		if c.Sandboxes != 1 || c.Mix != mixTransfer {
+			return errors.New("--kora compares transfers from one wallet: give --sandboxes 1, and no other --mix")
+		}
+		if _, err := exec.LookPath("kora"); err != nil {
+			return errors.New("--kora needs kora on the PATH: run cargo install kora-cli --version 2.0.5 --locked")
+		}
+	}
 	return nil
 }
 
@@ -69,11 +92,14 @@ type Report struct {
 	Actions   int    `json:"actions"`
 	Mix       string `json:"mix"`
 	Cores     int    `json:"cores"`
+	Batch     int    `json:"batch,omitempty"`
 
 	// ActionsPerSecond runs from the first request to the last answer, each of which holds a landing that was read.
 	ActionsPerSecond float64 `json:"actionsPerSecond"`
 	DirectPerSecond  float64 `json:"directPerSecond"`
 	Ratio            float64 `json:"ratio"`
+	KoraPerSecond    float64 `json:"koraPerSecond,omitempty"`
+	KoraRatio        float64 `json:"koraRatio,omitempty"`
 	// SingleActionMs is the median time, on an idle stack, from a request until the chain is sent its transaction.
 	SingleActionMs       float64 `json:"singleActionMs"`
 	DirectSingleActionMs float64 `json:"directSingleActionMs"`
@@ -82,16 +108,24 @@ type Report struct {
 	RPCCallsPerAction float64        `json:"rpcCallsPerAction"`
 	RPCCalls          map[string]int `json:"rpcCalls"`
 	CommitsPerAction  float64        `json:"commitsPerAction"`
+	// BytesPerAction is the growth of all tables and indexes, once the landings are final and dead rows are cleared.
+	BytesPerAction    float64 `json:"bytesPerAction"`
+	LogBytesPerAction float64 `json:"logBytesPerAction"`
 	// Processes is empty where there is no /proc.
 	Processes map[string]ProcessUse `json:"processes"`
 	Idle      *IdleUse              `json:"idle,omitempty"`
+	Overload  *Overload             `json:"overload,omitempty"`
 }
 
 // run is one benchmark's stack and what has been set up on it.
 type run struct {
 	Config
-	stack *dev.Stack
-	work  *workload
+	stack       *dev.Stack
+	work        *workload
+	dir         string
+	connections client.Option
+	// signings spans those of the fleet's landed actions.
+	signings span
 }
 
 // Run starts a stack, measures it, checks the chain's balances, and stops it.
@@ -107,7 +141,7 @@ func Run(ctx context.Context, config Config) (report *Report, err error) {
 	defer func() { _ = os.RemoveAll(dir) }()
 	stack, err := dev.Start(ctx, dev.Config{
 		Dir: dir, BinDir: config.BinDir, RedisURL: config.RedisURL, Workers: config.Workers, NoDemo: true, NoRespawn: true, Log: config.Log,
-		Chain: localnet.Config{Pump: config.Mix == mixPump, Latency: config.RPCLatency, SlotTime: config.SlotTime},
+		Chain: localnet.Config{Pump: config.Mix == mixPump || config.Overload > 0, Latency: config.RPCLatency, SlotTime: config.SlotTime},
 		Env:   func(*dev.Stack, string, int) []string { return config.settings() },
 	})
 	if err != nil {
@@ -115,7 +149,8 @@ func Run(ctx context.Context, config Config) (report *Report, err error) {
 	}
 	defer func() { err = errors.Join(err, stack.Close()) }()
 
-	r := &run{Config: config, stack: stack}
+	r := &run{Config: config, stack: stack, dir: dir}
+	r.connections = client.WithHTTPClient(&http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: r.InFlight, DisableCompression: true}})
 	if r.work, err = newWorkload(stack, config); err != nil {
 		return nil, err
 	}
@@ -131,12 +166,18 @@ func (c *Config) settings() []string {
 }
 
 func (r *run) measure(ctx context.Context) (*Report, error) {
-	report := &Report{Sandboxes: r.Sandboxes, Actions: r.Actions, Mix: r.Mix, Cores: runtime.NumCPU()}
+	report := &Report{Sandboxes: r.Sandboxes, Actions: r.Actions, Mix: r.Mix, Cores: runtime.NumCPU(), Batch: r.Batch}
 	// The bare client goes first, so that it does not run beside the database's clearing up.
 	if !r.SkipDirect {
 		r.progress("Running the bare client")
 		if err := r.measureDirect(ctx, report); err != nil {
 			return nil, fmt.Errorf("bare client: %w", err)
+		}
+	}
+	if r.Kora {
+		r.progress("Running Kora")
+		if err := r.measureKora(ctx, report); err != nil {
+			return nil, fmt.Errorf("kora: %w", err)
 		}
 	}
 	r.progress("Setting up %d sandboxes", r.Sandboxes)
@@ -160,16 +201,39 @@ func (r *run) measure(ctx context.Context) (*Report, error) {
 	if report.DirectPerSecond > 0 {
 		report.Ratio = report.ActionsPerSecond / report.DirectPerSecond
 	}
+	if report.KoraPerSecond > 0 {
+		report.KoraRatio = report.ActionsPerSecond / report.KoraPerSecond
+	}
+	if r.Overload > 0 {
+		// Leaving out the wait for the last landings gives the higher, and so the stricter, capacity.
+		capacity := float64(r.Actions) / max(r.signings.last.Sub(r.signings.first), time.Second).Seconds()
+		r.progress("Offering %g times %.0f actions a second", r.Overload, capacity)
+		if report.Overload, err = r.measureOverload(ctx, agents, capacity); err != nil {
+			return nil, err
+		}
+	}
 	return report, r.audit(agents)
 }
 
-func (r *run) measureLoad(ctx context.Context, agents []*agent, report *Report) error {
+func (r *run) measureLoad(ctx context.Context, agents []*agent, report *Report) (err error) {
+	load := func(ctx context.Context) error {
+		return inParallel(ctx, r.Actions, r.InFlight, func(ctx context.Context, i int) error { return agents[i%len(agents)].act(ctx, r.work) })
+	}
+	if r.Batch > 0 {
+		if load, err = r.setUpBatches(ctx, agents); err != nil {
+			return fmt.Errorf("set up batches: %w", err)
+		}
+	}
+	diskBefore, err := r.readDisk(ctx, false)
+	if err != nil {
+		return err
+	}
 	before, err := r.sample(ctx)
 	if err != nil {
 		return err
 	}
-	err = inParallel(ctx, r.Actions, r.InFlight, func(ctx context.Context, i int) error { return agents[i%len(agents)].act(ctx, r.work) })
-	if err != nil {
+	r.signings = span{}
+	if err := load(ctx); err != nil {
 		return err
 	}
 	report.ActionsPerSecond = float64(r.Actions) / time.Since(before.taken).Seconds()
@@ -178,7 +242,22 @@ func (r *run) measureLoad(ctx context.Context, agents []*agent, report *Report) 
 		return err
 	}
 	after.describe(before, r.Actions, report)
-	return nil
+	disk, err := r.readDisk(ctx, true)
+	report.BytesPerAction = (disk.tables - diskBefore.tables) / float64(r.Actions)
+	report.LogBytesPerAction = (disk.log - diskBefore.log) / float64(r.Actions)
+	return err
+}
+
+// freezeServices leaves the processors to whatever Paddock is compared with.
+func (r *run) freezeServices() (thaw func()) {
+	for _, service := range r.stack.Services() {
+		service.Freeze()
+	}
+	return func() {
+		for _, service := range r.stack.Services() {
+			service.Thaw()
+		}
+	}
 }
 
 func (r *run) progress(format string, args ...any) {

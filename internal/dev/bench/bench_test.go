@@ -34,9 +34,26 @@ func TestRun_BuysThroughTwoWorkersOnARedisCluster(t *testing.T) {
 	require.Contains(t, text.String(), "120 actions (pump) over 60 sandboxes")
 }
 
+func TestRun_InBatchesAndThenOverloaded_AccountsForEveryAction(t *testing.T) {
+	teststack.NeedMachine(t, true)
+	report, err := Run(t.Context(), Config{
+		Sandboxes: 7, Actions: 50, Mix: mixTransfer, InFlight: 40, Batch: 20, Workers: 1, Concurrency: 2, Queues: 1, RPCLatency: 20 * time.Millisecond,
+		Overload: 3, OverloadFor: time.Second, SkipDirect: true, BinDir: teststack.Binaries(t), SlotTime: localnettest.SlotTime,
+	})
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, report.RPCCalls["sendTransaction"], 50)
+	require.Positive(t, report.BytesPerAction)
+	require.Positive(t, report.Overload.Landed)
+	var text strings.Builder
+	require.NoError(t, report.write(&text))
+	require.Contains(t, text.String(), "A sell, to its send")
+}
+
 func TestRun_NamesABadSetting(t *testing.T) {
 	_, err := Run(t.Context(), Config{Sandboxes: 1, Actions: 0})
 	require.ErrorContains(t, err, "--actions must be from 1")
+	_, err = Run(t.Context(), Config{Sandboxes: 2, Actions: 1, InFlight: 1, Workers: 1, Queues: 1, Mix: mixTransfer, Kora: true})
+	require.ErrorContains(t, err, "give --sandboxes 1")
 }
 
 func TestQuantile_InterpolatesWithinABucket(t *testing.T) {

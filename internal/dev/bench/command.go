@@ -64,6 +64,10 @@ func Command() *cobra.Command {
 	flags.IntVar(&config.Queues, "queues", 1, "queue shards")
 	flags.DurationVar(&config.Idle, "idle", 0, "also watch the idle stack for this long before the load")
 	flags.BoolVar(&config.SkipDirect, "skip-direct", false, "leave out the bare client")
+	flags.IntVar(&config.Batch, "batch", 0, "actions in each request, from one agent for all sandboxes; 0 sends each alone")
+	flags.Float64Var(&config.Overload, "overload", 0, "then offer this many times the measured capacity, and time urgent requests")
+	flags.DurationVar(&config.OverloadFor, "overload-for", 20*time.Second, "how long the overload is measured")
+	flags.BoolVar(&config.Kora, "kora", false, "also run the transfers through the kora on the PATH; needs --sandboxes 1")
 	return command
 }
 
@@ -77,7 +81,10 @@ func (r *Report) write(out io.Writer) error {
 		row("Ratio\t%.2f", r.Ratio)
 		row("One action, request to send\t%.1f ms; bare client %.1f ms", r.SingleActionMs, r.DirectSingleActionMs)
 	}
-	row("Per action\t%.2f RPC calls, %.3f commits", r.RPCCallsPerAction, r.CommitsPerAction)
+	if r.KoraPerSecond > 0 {
+		row("Kora\t%.0f a second; Paddock has %.2f times that", r.KoraPerSecond, r.KoraRatio)
+	}
+	row("Per action\t%.2f RPC calls, %.3f commits, %.0f bytes on disk, %.0f of log", r.RPCCallsPerAction, r.CommitsPerAction, r.BytesPerAction, r.LogBytesPerAction)
 	if r.Idle != nil {
 		row("Idle for %s\t%.2f RPC calls a second, %.1f%% of a core", time.Duration(r.Idle.Seconds*float64(time.Second)).Round(time.Second), r.Idle.RPCCallsPerSecond, 100*r.Idle.Cores)
 	}
@@ -93,5 +100,24 @@ func (r *Report) write(out io.Writer) error {
 		}
 		row("%s\t%.3f\t%.0f%%\t%s", name, use.CPUMsPerAction, 100*use.CPUShare, peak)
 	}
+	if r.Overload != nil {
+		r.Overload.write(row)
+	}
 	return table.Flush()
+}
+
+func (o *Overload) write(row func(format string, args ...any)) {
+	row("\nUnder overload\t%.0f offered a second, against a capacity of %.0f", o.OfferedPerSecond, o.CapacityPerSecond)
+	row("Landed\t%.2f of the capacity; %d landed, %d turned away, %d stale", o.LandedShare, o.Landed, o.TurnedAway, o.Stale)
+	for _, urgent := range []struct {
+		name string
+		*Latency
+	}{{"A pause", o.Pause}, {"A withdrawal, to its send", o.Withdrawal}, {"A sell, to its send", o.Sell}} {
+		if urgent.Latency != nil {
+			row("%s\t%.0f ms at the median, %.0f ms at most, of %d", urgent.name, urgent.MedianMs, urgent.MaxMs, urgent.Count)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.PeakMemoryMB)) {
+		row("Peak memory of %s\t%.0f MB", name, o.PeakMemoryMB[name])
+	}
 }

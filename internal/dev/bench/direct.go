@@ -47,10 +47,7 @@ type directWallet struct {
 }
 
 func (r *run) measureDirect(ctx context.Context, report *Report) error {
-	for _, service := range r.stack.Services() {
-		service.Freeze()
-		defer service.Thaw()
-	}
+	defer r.freezeServices()()
 	node, err := rpc.New(rpc.Config{URLs: []string{r.stack.RPCURL}, Timeout: time.Minute})
 	if err != nil {
 		return err

@@ -2,10 +2,12 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gagliardetto/solana-go"
 
@@ -14,14 +16,38 @@ import (
 	"paddock/sandbox"
 )
 
-const setUpConcurrency = 8
+const (
+	setUpConcurrency = 8
+	// An agent that is told to come back later does so, as often as it takes in practice.
+	patientRetries = 50
+)
 
 // agent acts on one sandbox over HTTP, and keeps the sums of what its records say.
 type agent struct {
-	sandbox *client.Sandbox
-	wallet  solana.PublicKey
+	id     string
+	wallet solana.PublicKey
+	// impatient is the same sandbox through a client that never retries.
+	sandbox, impatient *client.Sandbox
+	signings           *span
 
 	landed, spent, fees atomic.Uint64
+}
+
+// span is the first and the last of some moments.
+type span struct {
+	mu          sync.Mutex
+	first, last time.Time
+}
+
+func (s *span) include(at time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.first.IsZero() || at.Before(s.first) {
+		s.first = at
+	}
+	if at.After(s.last) {
+		s.last = at
+	}
 }
 
 func (r *run) setUpFleet(ctx context.Context) ([]*agent, error) {
@@ -34,28 +60,33 @@ func (r *run) setUpFleet(ctx context.Context) ([]*agent, error) {
 			return nil, err
 		}
 	}
-	connections := client.WithHTTPClient(&http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: r.InFlight, DisableCompression: true}})
 	agents, wallets := make([]*agent, r.Sandboxes), make([]solana.PublicKey, r.Sandboxes)
-	err := inParallel(ctx, r.Sandboxes, setUpConcurrency, func(ctx context.Context, i int) error {
-		key := sandbox.NewAgentKey()
-		detail, err := dev.Provision(ctx, r.stack.Owner, dev.SandboxSpec{Name: specs[i].Name, Rules: r.work.rules, AgentName: specs[i].Name, AgentKey: key})
-		if err != nil {
-			return err
+	err := inParallel(ctx, r.Sandboxes, setUpConcurrency, func(ctx context.Context, i int) (err error) {
+		if agents[i], err = r.provision(ctx, specs[i].Name, r.work.rules); err == nil {
+			wallets[i] = agents[i].wallet
 		}
-		if wallets[i], err = solana.PublicKeyFromBase58(detail.WalletAddress); err != nil {
-			return err
-		}
-		api, err := client.New(r.stack.APIURL, key, connections)
-		if err != nil {
-			return err
-		}
-		agents[i] = &agent{sandbox: api.Sandbox(detail.ID), wallet: wallets[i]}
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return agents, r.work.fund(wallets...)
+}
+
+// provision makes a sandbox with an agent of its own, and does not fund it.
+func (r *run) provision(ctx context.Context, name, rules string) (*agent, error) {
+	key := sandbox.NewAgentKey()
+	detail, err := dev.Provision(ctx, r.stack.Owner, dev.SandboxSpec{Name: name, Rules: rules, AgentName: name, AgentKey: key})
+	if err != nil {
+		return nil, err
+	}
+	wallet, walletErr := solana.PublicKeyFromBase58(detail.WalletAddress)
+	patient, patientErr := client.New(r.stack.APIURL, key, r.connections, client.WithRetries(patientRetries))
+	impatient, impatientErr := client.New(r.stack.APIURL, key, r.connections, client.WithRetries(0))
+	if err := errors.Join(walletErr, patientErr, impatientErr); err != nil {
+		return nil, err
+	}
+	return &agent{id: detail.ID, wallet: wallet, sandbox: patient.Sandbox(detail.ID), impatient: impatient.Sandbox(detail.ID), signings: &r.signings}, nil
 }
 
 // act runs the workload's action and waits until its landing has been read.
@@ -64,9 +95,22 @@ func (a *agent) act(ctx context.Context, work *workload) error {
 	if err != nil {
 		return err
 	}
+	return a.count(record)
+}
+
+func requireLanded(record *sandbox.Record) error {
 	if record.Status != sandbox.StatusLanded || !record.Done() {
 		return fmt.Errorf("action %s ended %s: %s", record.ID, record.Status, record.Error)
 	}
+	return nil
+}
+
+// count adds a record, which must be of a landing, to the agent's sums.
+func (a *agent) count(record *sandbox.Record) error {
+	if err := requireLanded(record); err != nil {
+		return err
+	}
+	a.signings.include(*record.Timeline.SignedAt)
 	a.landed.Add(1)
 	a.spent.Add(uint64(record.SolDelta.Magnitude))
 	a.fees.Add(uint64(*record.NetworkFeeLamports))

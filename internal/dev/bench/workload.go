@@ -25,9 +25,10 @@ type workload struct {
 	chain *localnet.Chain
 	owner solana.PublicKey
 	// mint is zero for transfers, which pay the owner.
-	mint   solana.PublicKey
-	action []byte
-	rules  string
+	mint        solana.PublicKey
+	instruction string
+	action      []byte
+	rules       string
 }
 
 func newWorkload(stack *dev.Stack, config Config) (w *workload, err error) {
@@ -47,9 +48,14 @@ func newWorkload(stack *dev.Stack, config Config) (w *workload, err error) {
 	if config.WindowLimit {
 		limits = fmt.Sprintf(`,"limits":{"window":{"lamports":"%d","windowSeconds":86400}}`, startingLamports)
 	}
-	w.action = fmt.Appendf(nil, `{"action":"invoke","validForSeconds":600,"args":{"instructions":[%s]}}`, instruction)
+	w.instruction = instruction
+	w.action = w.validFor(600)
 	w.rules = fmt.Sprintf(`{"version":3,"programs":[%s],"transferAllowlist":[]%s}`, programs, limits)
 	return w, w.fund(w.owner)
+}
+
+func (w *workload) validFor(seconds int) []byte {
+	return fmt.Appendf(nil, `{"action":"invoke","validForSeconds":%d,"args":{"instructions":[%s]}}`, seconds, w.instruction)
 }
 
 func (w *workload) fund(wallets ...solana.PublicKey) error {
