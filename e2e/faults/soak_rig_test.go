@@ -7,11 +7,13 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/gagliardetto/solana-go"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,6 +42,11 @@ type soaker struct {
 	t     *testing.T
 	nodes []*localnet.Endpoint
 	boxes []*teststack.Sandbox
+	// Each of the boxes starts with tokensEach of the mint.
+	mint       solana.PublicKey
+	tokensEach uint64
+	flooder    *teststack.Sandbox
+	floodSize  int
 }
 
 // soak spreads actions evenly over a seeded run of faults, then audits. SOAK_SEED picks another run.
@@ -47,7 +54,7 @@ func soak(t *testing.T, actions, faults int) *soaker {
 	t.Helper()
 	seed, _ := strconv.ParseUint(os.Getenv("SOAK_SEED"), 10, 64)
 	s := newSoaker(t, actions)
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute+time.Duration(actions)*50*time.Millisecond)
 	defer cancel()
 
 	work := make(chan int, actions)
@@ -87,6 +94,8 @@ func soak(t *testing.T, actions, faults int) *soaker {
 		recorded += count
 	}
 	t.Logf("seed %d: %d actions under %d faults ended %v", seed, actions, faults, statuses)
+	t.Logf("the floods ended %v", s.audit(t, s.flooder))
+	s.auditTokens()
 	require.Equal(t, []int{actions, actions}, []int{int(answered.Load()), recorded}, "answered and recorded")
 	require.Greater(t, statuses[sandbox.StatusLanded], actions/2)
 	require.Positive(t, statuses[sandbox.StatusRejected], "some limits are meant to run out")
@@ -95,7 +104,7 @@ func soak(t *testing.T, actions, faults int) *soaker {
 
 func newSoaker(t *testing.T, actions int) *soaker {
 	t.Helper()
-	s := &soaker{t: t}
+	s := &soaker{t: t, tokensEach: uint64(actions * tokenPayment), floodSize: min(actions, largestFlood)}
 	s.Stack = teststack.Processes(t, dev.Config{APIs: 2, Workers: 3, Indexers: 2, NoDemo: true, NoRespawn: true,
 		Chain: localnet.Config{SlotTime: 200 * time.Millisecond},
 		Env: func(stack *dev.Stack, _ string, index int) []string {
@@ -110,6 +119,15 @@ func newSoaker(t *testing.T, actions int) *soaker {
 	s.auditor = newAuditor(s.Chain)
 	s.watch(s.nodes[1])
 	owner, demand := teststack.NewOwnerOn(t, s.Stack), uint64(actions/soakSandboxes*payment)
+	s.flooder = teststack.NewOwnerOn(t, s.Stack).NewSandbox(t, strings.Replace(rules, "1000000000", "1000000000000", 1), 1000*teststack.SOL)
+	var err error
+	s.mint, err = s.Chain.CreateMint(localnet.MintOptions{})
+	require.NoError(t, err)
+	giveTokens := func(to solana.PublicKey, amount uint64) {
+		_, err := s.Chain.MintTo(s.mint, to, amount)
+		require.NoError(t, err)
+	}
+	giveTokens(owner.Address, 0)
 	for i := range soakSandboxes {
 		// One sandbox in five runs out of its limit, and one out of money.
 		limit, funds := 2*demand, 2*demand
@@ -119,8 +137,10 @@ func newSoaker(t *testing.T, actions int) *soaker {
 		case 1:
 			funds = demand * 3 / 4
 		}
-		s.boxes = append(s.boxes, owner.NewSandbox(t,
-			fmt.Sprintf(`{"version":3,"programs":[],"transferAllowlist":[],"limits":{"window":{"lamports":"%d","windowSeconds":86400}}}`, limit), funds))
+		box := owner.NewSandbox(t, fmt.Sprintf(`{"version":3,"programs":[],"transferAllowlist":[],"limits":{"window":{"lamports":"%d","windowSeconds":86400}},
+			"tokens":[{"mint":"%s","spendLimit":{"amount":"%d","windowSeconds":86400}}]}`, limit, s.mint, s.tokensEach), funds)
+		giveTokens(box.Wallet, s.tokensEach)
+		s.boxes = append(s.boxes, box)
 	}
 	return s
 }
@@ -128,12 +148,16 @@ func newSoaker(t *testing.T, actions int) *soaker {
 // act asks either API, under one key, until the action is recorded.
 func (s *soaker) act(ctx context.Context, i int) error {
 	box := s.boxes[i%len(s.boxes)]
+	action := pay(box)
+	if i%3 == 0 {
+		action = s.payWithTokens(box)
+	}
 	for try := i; ; try++ {
 		agent, err := client.New(s.APIs[try%2].URL, box.AgentKey, client.WithRetries(1))
 		if err != nil {
 			return err
 		}
-		_, err = agent.Sandbox(box.ID).ActJSON(ctx, []byte(validFor("120", pay(box))), client.ActOptions{IdempotencyKey: strconv.Itoa(i), Wait: client.NoWait})
+		_, err = agent.Sandbox(box.ID).ActJSON(ctx, []byte(validFor("120", action)), client.ActOptions{IdempotencyKey: strconv.Itoa(i), Wait: client.NoWait})
 		if refusal, refused := errors.AsType[*sandbox.Refusal](err); err == nil || (refused && refusal.ActionID != "") {
 			return nil
 		} else if ctx.Err() != nil || (refused && !refusal.Retryable) {
@@ -180,7 +204,7 @@ func (s *soaker) faults() []fault {
 			}
 		})
 	}
-	return append(faults,
+	return append(faults, s.overload, s.capProviders,
 		func(r *rand.Rand) func() {
 			body := []string{localnet.BodyText, localnet.BodyJSONRPC, localnet.BodyEmpty}[r.IntN(3)]
 			return s.nodes[r.IntN(2)].Before("", localnet.Always(localnet.RateLimited(body, time.Second)))

@@ -3,6 +3,9 @@
 package faults
 
 import (
+	"cmp"
+	"os"
+	"strconv"
 	"testing"
 	"time"
 
@@ -14,8 +17,17 @@ import (
 	"paddock/sandbox"
 )
 
+const (
+	// Even the shortest run meets every kind of fault, and has some limits run out.
+	fewestActions, fewestFaults = 300, 22
+	actionsPerFault             = 250
+)
+
 func TestSoak(t *testing.T) {
-	s := soak(t, 10_000, 100)
+	actions, err := strconv.Atoi(cmp.Or(os.Getenv("SOAK_ACTIONS"), "100000"))
+	require.NoError(t, err, "SOAK_ACTIONS")
+	require.GreaterOrEqual(t, actions, fewestActions, "SOAK_ACTIONS")
+	s := soak(t, actions, max(fewestFaults, actions/actionsPerFault))
 	box := s.boxes[len(s.boxes)-1]
 	t.Logf("after kill -9 of a worker, its action was read as landed in %.1f s", s.timeTakeover(box, s.Workers, "simulateTransaction").Seconds())
 	t.Logf("after kill -9 of an indexer, its action was read as landed in %.1f s", s.timeTakeover(box, s.Indexers, "getTransaction").Seconds())
