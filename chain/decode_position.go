@@ -16,6 +16,7 @@ import (
 )
 
 // Positions finds the accounts, of the types that the program's policy names, whose owner field is the wallet.
+// If the reader cannot search, a built-in protocol still gives those at its usual addresses, and no error.
 func (p *Program) Positions(ctx context.Context, reader AccountReader, minSlot uint64, wallet solana.PublicKey) ([]sandbox.Position, error) {
 	if p.policy == nil || len(p.policy.Positions) == 0 {
 		return nil, nil
@@ -26,11 +27,10 @@ func (p *Program) Positions(ctx context.Context, reader AccountReader, minSlot u
 		if !ok {
 			return nil, fmt.Errorf("the IDL of %s has no %s with %s at a fixed place", p.Name, kind.Account, kind.OwnerField)
 		}
-		accounts, _, err := reader.ProgramAccounts(ctx, minSlot, p.ID, filters...)
+		accounts, err := p.findPositions(ctx, reader, minSlot, wallet, filters)
 		if err != nil {
 			return nil, fmt.Errorf("find %s positions: %w", p.Name, err)
 		}
-		slices.SortFunc(accounts, func(a, b *Account) int { return bytes.Compare(a.Address[:], b.Address[:]) })
 		for _, account := range accounts {
 			decoded, err := p.decodePosition(ctx, reader, minSlot, layout, account.Data)
 			if err != nil {
@@ -43,6 +43,28 @@ func (p *Program) Positions(ctx context.Context, reader AccountReader, minSlot u
 		}
 	}
 	return positions, nil
+}
+
+// findPositions takes only addresses from the search, since a provider's index can be behind or list closed accounts.
+func (p *Program) findPositions(ctx context.Context, reader AccountReader, minSlot uint64, wallet solana.PublicKey, filters []Filter) ([]*Account, error) {
+	var addresses []solana.PublicKey
+	if usual := build.CodeOf(p.ID).UsualPositions; usual != nil {
+		addresses = usual(wallet)
+	}
+	listed, _, err := reader.ProgramAccounts(ctx, minSlot, p.ID, filters...)
+	if err != nil && addresses == nil {
+		return nil, err
+	}
+	for _, account := range listed {
+		addresses = append(addresses, account.Address)
+	}
+	slices.SortFunc(addresses, func(a, b solana.PublicKey) int { return bytes.Compare(a[:], b[:]) })
+	accounts, _, err := reader.Accounts(ctx, minSlot, slices.Compact(addresses)...)
+	return slices.DeleteFunc(accounts, func(account *Account) bool {
+		return account == nil || account.Owner != p.ID || slices.ContainsFunc(filters, func(f Filter) bool {
+			return !bytes.HasPrefix(account.Data[min(f.Offset, uint64(len(account.Data))):], f.Bytes)
+		})
+	}), err
 }
 
 func (p *Program) positionFilters(accountType, ownerField string, wallet solana.PublicKey) (*idl.Layout, []Filter, bool) {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"paddock/chain"
+	"paddock/chain/rpc"
 	"paddock/guard"
 	"paddock/internal/base/metrics"
 	"paddock/sandbox"
@@ -86,6 +87,10 @@ func (s *stages) build(ctx context.Context, o *order, with buildChoices, last *p
 		MinSlot: o.terms.LastLandedSlot, AllLamports: with.allLamports, Fresh: with.fresh, Screen: o.guard.Screen,
 	})
 	s.Metrics.Stage(metrics.StageBuild, time.Since(started))
+	if failure, ok := errors.AsType[*rpc.Error](err); ok && failure.Method == "getProgramAccounts" && errors.Is(err, rpc.ErrUnsupported) {
+		return nil, sandbox.Refuse(sandbox.CodeIntentInvalid, "Building this action takes a search of accounts, which the RPC node refuses: %s", failure.Detail).
+			WithHint("Name the account yourself, such as input.reserve for Kamino.")
+	}
 	if err != nil {
 		return nil, s.failed(metrics.StageBuild, err)
 	}

@@ -56,6 +56,9 @@ func TestService_Read_KaminoObligation(t *testing.T) {
 	require.Equal(t, positions, refused.Positions)
 	require.Len(t, refused.Warnings, 1)
 	require.Contains(t, refused.Warnings[0], "Kamino Lending")
+
+	require.NoError(t, w.chain.SetAccount(address, &localnet.Account{Lamports: 1_000_000, Owner: solana.SystemProgramID}))
+	require.Empty(t, w.read(service, b).Positions, "a closed position goes, with no search")
 }
 
 // retiredPositionIDL describes the start of the first kind of Meteora position, which today's IDL no longer has.

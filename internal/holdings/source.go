@@ -165,13 +165,16 @@ func (s source) addPositions(ctx context.Context, rest *store.SnapshotRest, stor
 		if len(known) == 0 && !slices.Contains(stored.Programs, id) {
 			continue
 		}
-		found, err := program.Positions(ctx, s.node, rest.Slot, wallet)
+		search := &searchOrRecall{AccountReader: s.node, known: known}
+		found, err := program.Positions(ctx, search, rest.Slot, wallet)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err != nil {
 			rest.Warnings = append(rest.Warnings, fmt.Sprintf("The positions in %s are those last read: %v.", program.Name, err))
 			found = known
+		} else if search.failure != nil {
+			rest.Warnings = append(rest.Warnings, fmt.Sprintf("New positions in %s may be missing, unless they are at its usual addresses: %v.", program.Name, search.failure))
 		}
 		rest.Positions = append(rest.Positions, found...)
 	}

@@ -1,7 +1,9 @@
 package build_test
 
 import (
+	"context"
 	"encoding/binary"
+	"errors"
 	"maps"
 	"math"
 	"os"
@@ -212,4 +214,57 @@ func TestBuilder_Call_KaminoRefusals(t *testing.T) {
 	l.set(second, "Reserve", map[string]any{"config.debtTermSeconds": uint64(86_400)})
 	_, err := l.plan("deposit", `"mint":"%s","amount":1`, usdc)
 	require.NoError(t, err)
+}
+
+// noSearch is a provider that refuses getProgramAccounts.
+type noSearch struct{ memory }
+
+var errNoSearch = errors.New("no search on this plan")
+
+func (noSearch) ProgramAccounts(context.Context, uint64, solana.PublicKey, ...chain.Filter) ([]*chain.Account, uint64, error) {
+	return nil, 0, errNoSearch
+}
+
+func TestBuilder_Call_KaminoFindsAUsualReserveWithoutASearch(t *testing.T) {
+	t.Parallel()
+	l, usual := newLender(t), solana.MustPublicKeyFromBase58("D6q6wuQSrifJKZYpR1M8R4YawnLDtDsMmWM1NbBmgJ59")
+	deposit := func() ([]solana.Instruction, error) {
+		action := must(sandbox.ParseAction([]byte(call("Kamino Lending", "deposit", `"mint":"%s","amount":1`, usdc))))
+		return chain.NewBuilder(registry(), noSearch{l.accounts}).Plan(t.Context(), chain.PlanRequest{Action: action, Wallet: l.wallet})
+	}
+	l.accounts.put(usual, kamino, l.accounts[l.usdcReserve].Data)
+	require.Equal(t, plainOf(must(l.plan("deposit", `"reserve":"%s","amount":1`, usual))), plainOf(must(deposit())))
+
+	for field, value := range map[string]any{"config.status": uint8(1), "liquidity.mintPubkey": newKey(), "lendingMarket": newKey()} {
+		l.accounts.put(usual, kamino, l.accounts[l.usdcReserve].Data)
+		l.set(usual, "Reserve", map[string]any{field: value})
+		_, err := deposit()
+		require.ErrorIs(t, err, errNoSearch, "a reserve with another %s is not used", field)
+	}
+}
+
+// staleIndex is a provider whose search lists accounts as they once were.
+type staleIndex struct {
+	memory
+	indexed memory
+}
+
+func (s staleIndex) ProgramAccounts(ctx context.Context, minSlot uint64, program solana.PublicKey, filters ...chain.Filter) ([]*chain.Account, uint64, error) {
+	return s.indexed.ProgramAccounts(ctx, minSlot, program, filters...)
+}
+
+func TestProgram_Positions_KaminoNeedsNoSearchAndBelievesNone(t *testing.T) {
+	t.Parallel()
+	l := newLender(t)
+	l.open(map[string]any{"deposits.0.depositReserve": l.usdcReserve, "deposits.0.depositedAmount": uint64(1000)})
+	programs := registry().Programs()
+	program := programs[slices.IndexFunc(programs, func(p *chain.Program) bool { return p.ID == kamino })]
+	positions := must(program.Positions(t.Context(), noSearch{l.accounts}, 0, l.wallet))
+	require.Len(t, positions, 1)
+	require.Equal(t, l.obligation.String(), positions[0].Account)
+	require.Equal(t, positions, must(program.Positions(t.Context(), l.accounts, 0, l.wallet)))
+
+	indexed := maps.Clone(l.accounts)
+	delete(l.accounts, l.obligation)
+	require.Empty(t, must(program.Positions(t.Context(), staleIndex{l.accounts, indexed}, 0, l.wallet)))
 }

@@ -28,6 +28,8 @@ type Code struct {
 	Functions []Function
 	// DescribePosition replaces the IDL's fields of a position. It returns a nil map to keep them.
 	DescribePosition func(ctx context.Context, reader onchain.Reader, minSlot uint64, description *idl.IDL, data []byte) (map[string]any, error)
+	// UsualPositions gives the addresses at which a wallet's positions mostly are, which can be read without a search.
+	UsualPositions func(wallet solana.PublicKey) []solana.PublicKey
 }
 
 // Only Register writes these, before main starts, so they need no lock.

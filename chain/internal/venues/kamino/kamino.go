@@ -14,7 +14,7 @@ var files embed.FS
 
 func init() {
 	build.Register(build.Venue{Name: "kamino", Files: files, Programs: map[solana.PublicKey]build.Code{
-		program: {Functions: functions, DescribePosition: describeObligation},
+		program: {Functions: functions, DescribePosition: describeObligation, UsualPositions: usualObligations},
 	}})
 }
 

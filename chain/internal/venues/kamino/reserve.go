@@ -15,7 +15,7 @@ import (
 // reserves holds the reserve of each market and mint.
 var reserves = &build.Cache[[2]solana.PublicKey, solana.PublicKey]{Lifetime: 5 * time.Minute}
 
-// reserveInMarket finds the market's one open reserve of the mint that has no fixed term.
+// reserveInMarket finds the mint's usual reserve or, by a search, the market's one reserve of it that is open.
 func (c call) reserveInMarket(l *loan) error {
 	key := [2]solana.PublicKey{l.market, l.mint}
 	var ok bool
@@ -23,6 +23,9 @@ func (c call) reserveInMarket(l *loan) error {
 		return nil
 	}
 	layout, _ := c.Program.IDL.AccountType("Reserve")
+	if err := c.usualReserve(l, layout); err != nil || !l.reserve.IsZero() {
+		return err
+	}
 	marketAt, _, _ := layout.Offset("lendingMarket")
 	mintAt, _, _ := layout.Offset("liquidity.mintPubkey")
 	found, err := c.Search(key, program, onchain.Filter{Bytes: layout.Discriminator},
@@ -32,8 +35,7 @@ func (c call) reserveInMarket(l *loan) error {
 	}
 	var open []solana.PublicKey
 	for _, account := range found {
-		r := fill.Record{Layout: layout, Data: account.Data}
-		if r.Uint("config.status")|r.Uint("config.debtTermSeconds")|r.Uint("config.debtMaturityTimestamp") == 0 {
+		if isOpen(fill.Record{Layout: layout, Data: account.Data}) {
 			open = append(open, account.Address)
 		}
 	}
@@ -44,6 +46,11 @@ func (c call) reserveInMarket(l *loan) error {
 	l.reserve = open[0]
 	reserves.Put(c.Call, key, l.reserve)
 	return nil
+}
+
+// isOpen reports whether a reserve is active and has no fixed term.
+func isOpen(reserve fill.Record) bool {
+	return reserve.Uint("config.status")|reserve.Uint("config.debtTermSeconds")|reserve.Uint("config.debtMaturityTimestamp") == 0
 }
 
 // reserveDepositedIn finds the reserve of the mint among the sandbox's deposits.
