@@ -1,14 +1,19 @@
 # Paddock on one machine. Run ./setup.sh once, fill in .env, then: docker compose up -d --build
 name: paddock
 
+# Every line of .env reaches the three services. What is listed here wins over it.
 x-settings: &settings
   A4_DATABASE_URL: postgres://paddock:${POSTGRES_PASSWORD:?run ./setup.sh}@postgres:5432/paddock?sslmode=disable
   A4_REDIS_URL: redis://:${REDIS_PASSWORD:?run ./setup.sh}@redis:6379/0
-  A4_RPC_URL: ${A4_RPC_URL:?set it in .env}
+  # These may also come from the shell.
+  A4_RPC_URL: ${A4_RPC_URL:-}
   A4_WS_URL: ${A4_WS_URL:-}
   A4_RPC_RATE: ${A4_RPC_RATE:-}
   A4_COMMITMENT: ${A4_COMMITMENT:-}
   A4_LOG_LEVEL: ${A4_LOG_LEVEL:-}
+  # Secrets in .env that are not for every service.
+  GRAFANA_PASSWORD: ""
+  VAULT_TOKEN: ""
 
 x-daemon: &daemon
   restart: unless-stopped
@@ -22,6 +27,9 @@ x-paddock: &paddock
     dockerfile: deploy/Dockerfile
     args:
       VERSION: ${PADDOCK_VERSION:-dev}
+  env_file: .env
+  # For what settings name by path, such as A4_PROGRAMS_DIR=/files/programs.
+  volumes: ["./files:/files:ro"]
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -50,6 +58,7 @@ services:
     environment:
       <<: *settings
       A4_MASTER_KEY_FILE: /run/secrets/master-key
+      VAULT_TOKEN: ${VAULT_TOKEN:-}
     secrets: [master-key]
 
   indexer:

@@ -14,6 +14,9 @@ if [ ! -e secrets/master.key ]; then
 	echo "Wrote secrets/master.key. Back it up now: without it, every sandbox's funds are lost."
 fi
 
+# The services read this folder as another user.
+[ -d files ] || mkdir -m 755 files
+
 if [ ! -e .env ]; then
 	cat >.env <<END
 # Solana RPC URLs, comma-separated, the preferred one first.
@@ -23,6 +26,7 @@ A4_OWNERS='${A4_OWNERS:-}'
 # Behind a TLS proxy: the URL that owners and agents use, and the number of proxies.
 A4_PUBLIC_URL=
 A4_TRUSTED_PROXIES=
+# Add any other setting of docs/configuration.md here.
 
 POSTGRES_PASSWORD=$(random 16)
 REDIS_PASSWORD=$(random 16)

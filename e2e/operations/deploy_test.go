@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,12 +33,15 @@ type composeService struct {
 }
 
 // composeProject follows the documented steps in a copy of deploy/, and gives what Compose makes of it.
-func composeProject(t *testing.T) (dir string, project map[string]composeService) {
+// The settings are added to .env.
+func composeProject(t *testing.T, settings ...string) (dir string, project map[string]composeService) {
 	compose, root := testenv.Need(t, "docker-compose"), t.TempDir()
 	require.NoError(t, os.CopyFS(root, os.DirFS(inRepository(t, "deploy"))))
 	dir = filepath.Join(root, "compose")
 	require.NoError(t, errors.Join(os.RemoveAll(filepath.Join(dir, ".env")), os.RemoveAll(filepath.Join(dir, "secrets"))))
 	succeed(t, dir, []string{"A4_RPC_URL=http://127.0.0.1:8899/?key=$x", "A4_OWNERS=*"}, "./setup.sh")
+	envFile := filepath.Join(dir, ".env")
+	writeFile(t, envFile, readFile(t, envFile)+strings.Join(settings, "\n"))
 	var config struct{ Services map[string]composeService }
 	require.NoError(t, json.Unmarshal([]byte(succeed(t, dir, nil, compose, "config", "--format=json")), &config))
 	return dir, config.Services
@@ -59,10 +63,15 @@ func TestCompose_Config_IsCompleteAndClosed(t *testing.T) {
 			}
 		}
 	}
+	var help string
 	for _, name := range services {
-		help := helpOf(t, name)
+		help += helpOf(t, name)
+	}
+	for _, name := range services {
 		for variable := range project[name].Environment {
-			assert.Contains(t, help, "["+variable+"]", name)
+			if strings.HasPrefix(variable, "A4_") {
+				assert.Contains(t, help, "["+variable+"]", name)
+			}
 		}
 	}
 
@@ -72,6 +81,34 @@ func TestCompose_Config_IsCompleteAndClosed(t *testing.T) {
 	assert.Equal(t, before, readFile(t, key)+readFile(t, filepath.Join(dir, ".env")), "a second run replaces nothing")
 	_, output := runToExit(t, nil, "a4", "doctor", "--master-key-file", key)
 	assert.Regexp(t, `ok +master key`, output)
+}
+
+// The settings come from each service's help, as does the documented table, so a new one is checked unasked.
+func TestCompose_Config_PassesEverySetting(t *testing.T) {
+	t.Parallel()
+	fixed := []string{"A4_DATABASE_URL", "A4_REDIS_URL", "A4_MASTER_KEY_FILE"}
+	variables, settings := map[string][]string{}, []string{}
+	for _, name := range services {
+		variables[name] = append(regexp.MustCompile(`\b(A4|VAULT)_\w+`).FindAllString(helpOf(t, name), -1), "A4_RPC_URL_FILE", "A4_WS_URL_FILE")
+		require.Greater(t, len(variables[name]), 15)
+		for _, variable := range variables[name] {
+			settings = append(settings, variable+"='$"+variable+"'")
+		}
+	}
+	_, project := composeProject(t, settings...)
+	for _, name := range services {
+		passed := project[name].Environment
+		for _, variable := range variables[name] {
+			if slices.Contains(fixed, variable) {
+				assert.NotEmpty(t, passed[variable], "%s of %s", variable, name)
+			} else {
+				// Compose prints a dollar sign doubled.
+				assert.Equal(t, "$$"+variable, passed[variable], "%s of %s", variable, name)
+			}
+		}
+		assert.Equal(t, name == dev.Worker, passed["VAULT_TOKEN"] != "", "%s and Vault's token", name)
+		assert.Empty(t, passed["GRAFANA_PASSWORD"], name)
+	}
 }
 
 func TestKustomize_Build_HasProbesLimitsBudgetsAndTheKeyInWorkersAlone(t *testing.T) {
