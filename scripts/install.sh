@@ -5,7 +5,7 @@
 #   stack          Postgres, Redis and Node.js: what `a4 dev` runs
 #   npm            the packages in package.json
 #   golangci-lint  the pinned version, into .tools/bin
-#   test-tools     clang-19, Chromium, Prometheus, Vault, Kustomize and Docker Compose
+#   test-tools     clang-19, Chromium, PgBouncer, Prometheus, Vault, Kustomize and Docker Compose
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -138,6 +138,7 @@ install_test_tools() {
 	have gcc || have clang || missing+=(build-essential:gcc) # the race detector needs cgo
 	have clang-19 || missing+=(clang-19:llvm@19)
 	have chromium || have chromium-browser || have google-chrome || missing+=(chromium:chromium)
+	have pgbouncer || [ -x /usr/sbin/pgbouncer ] || missing+=(pgbouncer:pgbouncer)
 	have prometheus && have promtool || missing+=(prometheus:prometheus)
 	# One name that this release of the system lacks must not cost us the others.
 	if ! packages ${missing[@]+"${missing[@]}"}; then

@@ -70,6 +70,7 @@ func TestServices_Start(t *testing.T) {
 	box := teststack.NewOwnerOn(t, stack).NewSandbox(t, teststack.BaselineRules, teststack.SOL)
 
 	t.Run("a wrong setting is named", func(t *testing.T) { wrongSettings(t, stack) })
+	t.Run("a flaw is named, and stops no service", func(t *testing.T) { flawsAreNamed(t, stack) })
 	t.Run("doctor changes nothing", func(t *testing.T) { doctorChangesNothing(t, stack) })
 	t.Run("the API starts and accepts without Redis or a node", func(t *testing.T) { apiStartsInAnOutage(t, stack, box) })
 	t.Run("SIGTERM answers a waiting request", func(t *testing.T) { sigtermAnswersWaiters(t, stack, box) })

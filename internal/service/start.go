@@ -37,7 +37,10 @@ func (r *Runtime) start(ctx context.Context) (err error) {
 			return BlameKey(err)
 		}
 	}
-	if err := PingRedis(ctx, r.Redis); err != nil && !IsOutage(err) {
+	switch err := PingRedis(ctx, r.Redis); {
+	case err == nil:
+		r.warn(RedisFlaws(ctx, r.Redis))
+	case !IsOutage(err):
 		return err
 	}
 	if err := r.openStore(ctx); err != nil {
@@ -47,6 +50,13 @@ func (r *Runtime) start(ctx context.Context) (err error) {
 		return err
 	}
 	return r.pinMasterKey(ctx)
+}
+
+// warn names flaws, and lets the service start: with any of them, owners can still pause and withdraw.
+func (r *Runtime) warn(flaws []Flaw) {
+	for _, flaw := range flaws {
+		r.Logger.Warn(flaw.String())
+	}
 }
 
 // patiently repeats a step through an outage, until the start timeout. /readyz says meanwhile what it waits for.
@@ -80,6 +90,8 @@ func (r *Runtime) openStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// This comes first because a pooler can be why the migration fails or waits.
+	r.warn(DatabaseFlaws(ctx, config.URL))
 	// A migration takes as long as it takes.
 	if r.Store, err = store.Open(ctx, config); err != nil {
 		return Blame("database-url", err)
@@ -96,8 +108,9 @@ func (r *Runtime) openChain(ctx context.Context, config rpc.Config) (err error) 
 	if r.RPC, err = rpc.New(config); err != nil {
 		return Blame("rpc-url", err)
 	}
+	var verdicts []error
 	err = r.patiently(ctx, "rpc", func() error {
-		verdicts := CheckEndpoints(ctx, r.RPC)
+		verdicts = CheckEndpoints(ctx, r.RPC)
 		if i := slices.IndexFunc(verdicts, func(err error) bool { return err != nil && !IsOutage(err) }); i >= 0 {
 			return verdicts[i]
 		}
@@ -106,8 +119,12 @@ func (r *Runtime) openChain(ctx context.Context, config rpc.Config) (err error) 
 		}
 		return errors.Join(verdicts...)
 	})
-	if err != nil || r.Cluster != "" {
+	if err != nil {
 		return err
+	}
+	r.warn(slices.Concat(NodeFlaws(ctx, r.RPC, verdicts)...))
+	if r.Cluster != "" {
+		return nil
 	}
 	return r.pinChain(ctx)
 }

@@ -43,7 +43,8 @@ func Command() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the services' settings, without changing anything",
 		Long: "Doctor reads the same flags and variables as api, worker and indexer, and makes the checks that they make at\n" +
-			"start: Postgres and its schema, Redis, each RPC endpoint's chain and simulations, the programs and the master key.",
+			"start: Postgres, its pooler and schema; Redis and its scripts; each RPC endpoint's chain, simulations, history\n" +
+			"and token index; the programs and the master key.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			found := e.run(command.Context(), service.ReadEnvironment(command.Flags()))
@@ -74,6 +75,18 @@ func (r *report) failed(name string, err error) bool {
 		r.add(name, statusFailed, "%v", err)
 	}
 	return err != nil
+}
+
+// flawed records the flaws, and reports whether there are any.
+func (r *report) flawed(name string, flaws []service.Flaw) bool {
+	for _, flaw := range flaws {
+		status := statusWarning
+		if flaw.Grave {
+			status = statusFailed
+		}
+		r.add(name, status, "%s", flaw)
+	}
+	return len(flaws) > 0
 }
 
 func (r *report) print(out io.Writer, asJSON bool) error {

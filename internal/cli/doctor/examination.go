@@ -50,7 +50,9 @@ func (e *examination) checkDatabase(ctx context.Context) {
 		return
 	}
 	defer st.Close()
-	e.add("postgres", statusOK, "connected")
+	if !e.flawed("postgres", service.DatabaseFlaws(ctx, e.connections.DatabaseURL)) {
+		e.add("postgres", statusOK, "connected")
+	}
 
 	current, latest, err := st.SchemaVersions(ctx)
 	if err == nil && current > 0 {
@@ -81,14 +83,15 @@ func (e *examination) checkRedis(ctx context.Context) {
 	if e.failed("redis", service.PingRedis(ctx, client)) {
 		return
 	}
+	flawed := e.flawed("redis", service.RedisFlaws(ctx, client))
 	// Managed servers forbid CONFIG, but answer INFO.
 	_, policy, _ := strings.Cut(client.Info(ctx, "memory").Val(), "maxmemory_policy:")
 	policy, _, _ = strings.Cut(policy, "\r")
 	if policy != "" && policy != "noeviction" {
 		e.add("redis", statusWarning, "maxmemory-policy is %s: set noeviction, or evicted tasks will wait for the sweeper", policy)
-		return
+	} else if !flawed {
+		e.add("redis", statusOK, "connected")
 	}
-	e.add("redis", statusOK, "connected")
 }
 
 func (e *examination) checkChain(ctx context.Context) {
@@ -105,7 +108,9 @@ func (e *examination) checkChain(ctx context.Context) {
 		return
 	}
 	defer node.Close()
-	for i, verdict := range service.CheckEndpoints(ctx, node) {
+	verdicts := service.CheckEndpoints(ctx, node)
+	flaws := service.NodeFlaws(ctx, node, verdicts)
+	for i, verdict := range verdicts {
 		name := fmt.Sprintf("rpc %d", i)
 		if e.failed(name, verdict) {
 			continue
@@ -113,6 +118,7 @@ func (e *examination) checkChain(ctx context.Context) {
 		if genesis, err := node.GenesisHash(ctx); !e.failed(name, err) {
 			e.add(name, statusOK, "simulations are complete; genesis %s %s", genesis, e.binding(e.genesis))
 		}
+		e.flawed(name, flaws[i])
 	}
 }
 

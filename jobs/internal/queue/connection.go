@@ -19,7 +19,7 @@ const (
 // connection is the Redis client that asynq is given. asynq makes a round trip for each script that it runs, and polls
 // empty queues. This sends scripts that overlap as one pipeline and, with a doorbell, holds a poll until there is a task.
 //
-// asynq has no public way to do either, so this file alone relies on what is private to it: the keys of two scripts.
+// asynq has no public way to do either, so this file alone relies on what is private to it: the keys of three scripts.
 // BenchmarkConnection measures the gain, and a test fails on any other version of asynq.
 type connection struct {
 	redis.UniversalClient
@@ -110,4 +110,16 @@ func (c *connection) runScripts(ctx context.Context, scripts []script) ([]*redis
 		}
 	}
 	return results, nil
+}
+
+// withoutMemoryUsage is the client for asynq's inspector. Describing a queue runs a script that adds up MEMORY USAGE,
+// which hosted servers refuse, and so fails whole. We have no use for the figure, so this answers zero.
+type withoutMemoryUsage struct{ redis.UniversalClient }
+
+func (c withoutMemoryUsage) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
+	const memoryScriptKeys = 7
+	if len(keys) == memoryScriptKeys {
+		return redis.NewCmdResult(int64(0), nil)
+	}
+	return c.UniversalClient.EvalSha(ctx, sha, keys, args...)
 }

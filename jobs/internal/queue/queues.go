@@ -36,7 +36,7 @@ type Queues struct {
 func New(client redis.UniversalClient, shards int) *Queues {
 	return &Queues{
 		redis: client, shards: max(shards, 1),
-		client: asynq.NewClientFromRedisClient(newConnection(client, nil)), inspector: asynq.NewInspectorFromRedisClient(client),
+		client: asynq.NewClientFromRedisClient(newConnection(client, nil)), inspector: asynq.NewInspectorFromRedisClient(withoutMemoryUsage{client}),
 	}
 }
 
