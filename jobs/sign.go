@@ -64,7 +64,7 @@ func (w *Worker) signTogether(ctx context.Context, candidates []candidate) ([]si
 	}
 	outcomes := make([]signed, len(candidates))
 	var updates []Update
-	err := w.deps.Store.Sign(ctx, rows, func(i int, locked store.Locked) *store.Signing {
+	skipped, err := w.deps.Store.SignUnlessLocked(ctx, rows, func(i int, locked store.Locked) *store.Signing {
 		signing, err := w.signUnderLock(candidates[i], locked)
 		if outcomes[i].err = err; err != nil {
 			return nil
@@ -75,6 +75,9 @@ func (w *Worker) signTogether(ctx context.Context, candidates []candidate) ([]si
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, i := range skipped {
+		outcomes[i].err = fmt.Errorf("%w: another session keeps the sandbox locked", errWaiting)
 	}
 	w.feed.Publish(ctx, updates...)
 	return outcomes, nil

@@ -100,13 +100,14 @@ func (s *Store) outlinesOf(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]
 }
 
 // conclude applies a change to those flights that nobody else has moved since they were read, and returns them.
+// It passes over those of a sandbox that someone else keeps locked.
 func (s *Store) conclude(ctx context.Context, verb string, flights []Flight, change func(*pgx.Batch, *usageChanges, []Flight, map[uuid.UUID]*lockedFlight)) ([]Flight, error) {
 	if len(flights) == 0 {
 		return nil, nil
 	}
 	var unmoved []Flight
-	err := s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
-		locked := queueFlightLocks(reads, column(flights, func(f Flight) flightKey { return flightKey{f.ID, f.SandboxID} }))
+	keys := column(flights, func(f Flight) flightKey { return flightKey{f.ID, f.SandboxID} })
+	err := s.inFlightsTx(ctx, keys, func(reads *pgx.Batch, locked map[uuid.UUID]*lockedFlight, _ map[uuid.UUID]bool) writeStep {
 		changes := queueSettlementReads(reads, nil)
 		return func(writes *pgx.Batch) {
 			for _, flight := range flights {

@@ -51,19 +51,22 @@ type Landed struct {
 	Seen bool
 	// Read means that the reading was stored and the reservation settled.
 	Read bool
+	// Skipped means that someone else keeps the sandbox locked. Nothing changed, and the flight is still to be landed.
+	Skipped bool
 }
 
 // Land records landings, in order, in one commit. For each that has a reading it replaces the reservation with the real spend.
 func (s *Store) Land(ctx context.Context, landings []Landing) ([]Landed, error) {
 	results := make([]Landed, len(landings))
-	err := s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
-		flights := queueFlightLocks(reads, column(landings, func(l Landing) flightKey { return flightKey{l.ID, l.SandboxID} }))
+	keys := column(landings, func(l Landing) flightKey { return flightKey{l.ID, l.SandboxID} })
+	err := s.inFlightsTx(ctx, keys, func(reads *pgx.Batch, flights map[uuid.UUID]*lockedFlight, held map[uuid.UUID]bool) writeStep {
 		changes := queueSettlementReads(reads, landings)
 
 		return func(writes *pgx.Batch) {
 			var changed []landingRow
 			for i, landing := range landings {
 				flight := flights[landing.ID]
+				results[i].Skipped = held[landing.SandboxID]
 				if flight == nil || flight.settled || (landing.Reading == nil && flight.landedSlot == landing.Slot) {
 					continue
 				}

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"context"
 	"maps"
 	"math/big"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,10 +34,18 @@ type lockedFlight struct {
 	settlement *settlement
 }
 
-// queueFlightLocks locks the sandboxes, as every change to usage must, and reads the flights that still exist.
-func queueFlightLocks(batch *pgx.Batch, keys []flightKey) map[uuid.UUID]*lockedFlight {
+// inFlightsTx locks the flights' sandboxes, as every change to usage must, and reads the flights that still exist.
+// It leaves out those of a sandbox that someone else keeps locked. They stay due, so the indexer comes back to them.
+func (s *Store) inFlightsTx(ctx context.Context, keys []flightKey, plan func(reads *pgx.Batch, flights map[uuid.UUID]*lockedFlight, held map[uuid.UUID]bool) writeStep) error {
+	sandboxes := column(keys, func(k flightKey) uuid.UUID { return k.sandboxID })
+	return s.inTxSkippingHeld(ctx, sandboxes, func(reads *pgx.Batch, held map[uuid.UUID]bool) writeStep {
+		free := slices.DeleteFunc(slices.Clone(keys), func(k flightKey) bool { return held[k.sandboxID] })
+		return plan(reads, queueFlightReads(reads, free), held)
+	})
+}
+
+func queueFlightReads(batch *pgx.Batch, keys []flightKey) map[uuid.UUID]*lockedFlight {
 	flights := make(map[uuid.UUID]*lockedFlight, len(keys))
-	batch.Queue(lockSandboxesSQL, column(keys, func(k flightKey) uuid.UUID { return k.sandboxID }))
 	batch.Queue(`
 		SELECT action_id, coalesce(landed_slot, 0), settlement, reserved_meters, reserved_amounts
 		FROM in_flight WHERE action_id = ANY($1)`, column(keys, func(k flightKey) uuid.UUID { return k.id }),

@@ -60,33 +60,68 @@ func (s *Store) Sign(ctx context.Context, candidates []Candidate, decide func(in
 		return err
 	}
 	err = s.inPipelinedTx(ctx, func(reads *pgx.Batch) writeStep {
-		reads.Queue(lockSandboxesSQL, column(candidates, func(c Candidate) uuid.UUID { return c.SandboxID }))
-		queued := queueCandidates(reads, candidates)
-		usages := queueUsageReads(reads, column(candidates, func(c Candidate) UsageQuery { return c.UsageQuery }))
-
-		return func(writes *pgx.Batch) {
-			var signed signedRows
-			for i, candidate := range candidates {
-				row, isQueued := queued[candidate.ID]
-				if !isQueued {
-					continue
-				}
-				used := usages[candidate.SandboxID]
-				locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, KeyReplaced: row.keyReplaced,
-					TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: used.forQuery(candidate.UsageQuery)}
-				if signing := decide(i, locked); signing != nil {
-					// One batch can hold the same action twice.
-					delete(queued, candidate.ID)
-					signed.add(candidate.ID, signing, used)
-				}
-			}
-			signed.queue(writes, programSet)
-		}
+		reads.Queue(lockSandboxesSQL, sandboxesOf(candidates))
+		return planSigning(reads, candidates, programSet, decide)
 	})
 	if err != nil {
 		return fmt.Errorf("sign actions: %w", err)
 	}
 	return nil
+}
+
+// SignUnlessLocked is [Store.Sign], but does not hold up the rest for a sandbox that someone else keeps locked.
+// It gives the indexes of the candidates that it skipped for that reason. They stay queued.
+func (s *Store) SignUnlessLocked(ctx context.Context, candidates []Candidate, decide func(index int, locked Locked) *Signing) (skipped []int, err error) {
+	programSet, err := s.saveProgramSet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = s.inTxSkippingHeld(ctx, sandboxesOf(candidates), func(reads *pgx.Batch, held map[uuid.UUID]bool) writeStep {
+		var taken []int
+		skipped = nil
+		for i, candidate := range candidates {
+			if held[candidate.SandboxID] {
+				skipped = append(skipped, i)
+			} else {
+				taken = append(taken, i)
+			}
+		}
+		return planSigning(reads, column(taken, func(i int) Candidate { return candidates[i] }), programSet,
+			func(i int, locked Locked) *Signing { return decide(taken[i], locked) })
+	})
+	if err != nil {
+		return nil, fmt.Errorf("sign actions: %w", err)
+	}
+	return skipped, nil
+}
+
+func sandboxesOf(candidates []Candidate) []uuid.UUID {
+	return column(candidates, func(c Candidate) uuid.UUID { return c.SandboxID })
+}
+
+// planSigning needs the locks of the candidates' sandboxes to be queued already.
+func planSigning(reads *pgx.Batch, candidates []Candidate, programSet int64, decide func(index int, locked Locked) *Signing) writeStep {
+	queued := queueCandidates(reads, candidates)
+	usages := queueUsageReads(reads, column(candidates, func(c Candidate) UsageQuery { return c.UsageQuery }))
+
+	return func(writes *pgx.Batch) {
+		var signed signedRows
+		for i, candidate := range candidates {
+			row, isQueued := queued[candidate.ID]
+			if !isQueued {
+				continue
+			}
+			used := usages[candidate.SandboxID]
+			locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, KeyReplaced: row.keyReplaced,
+				TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: used.forQuery(candidate.UsageQuery)}
+			if signing := decide(i, locked); signing != nil {
+				// One batch can hold the same action twice.
+				delete(queued, candidate.ID)
+				signed.add(candidate.ID, signing, used)
+			}
+		}
+		signed.queue(writes, programSet)
+	}
 }
 
 type queuedRow struct {

@@ -53,6 +53,7 @@ type Store struct {
 	// programs is set in a worker's store, by SigningWith.
 	programs   *programSet
 	partitions *partitionCheck
+	held       *heldSandboxes
 }
 
 // Open connects and brings the schema up to date. Several services may do so at once.
@@ -92,7 +93,7 @@ func Connect(ctx context.Context, config Config) (*Store, error) {
 		pool.Close()
 		return nil, fmt.Errorf("connect to Postgres: %w", err)
 	}
-	return &Store{pool: pool, metrics: config.Metrics, partitions: &partitionCheck{}}, nil
+	return &Store{pool: pool, metrics: config.Metrics, partitions: &partitionCheck{}, held: &heldSandboxes{}}, nil
 }
 
 // Close waits for queries under way and closes the pool.
