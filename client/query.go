@@ -51,7 +51,8 @@ func listParams(q sandbox.ListQuery) url.Values {
 
 func historyParams(q sandbox.HistoryQuery) url.Values {
 	return params("cursor", q.Cursor, "limit", number(q.Limit), "status", string(q.Status), "program", q.Program, "mint", q.Mint,
-		"agent", q.Agent, "since", q.Since, "includeRaw", flag(q.IncludeRaw), "label", joined(q.Labels))
+		"agent", q.Agent, "action", joined(q.Actions), "byOwner", flag(q.ByOwner), "since", q.Since, "until", q.Until,
+		"includeRaw", flag(q.IncludeRaw), "label", joined(q.Labels))
 }
 
 // All yields the items of every page of a list. It calls page with an empty cursor, then with each next cursor.

@@ -60,8 +60,10 @@ func history(ctx context.Context, query sandbox.HistoryQuery,
 ) iter.Seq2[sandbox.Record, error] {
 	query.Limit = cmp.Or(query.Limit, sandbox.MaxHistoryLimit)
 	// An age would otherwise move forward from page to page.
-	if since, err := sandbox.ParseSince(query.Since, time.Now()); err == nil {
-		query.Since = since.UTC().Format(time.RFC3339Nano)
+	for _, bound := range []*string{&query.Since, &query.Until} {
+		if at, err := sandbox.ParseSince(*bound, time.Now()); err == nil {
+			*bound = at.UTC().Format(time.RFC3339Nano)
+		}
 	}
 	return All(func(cursor string) (*sandbox.Page[sandbox.Record], error) {
 		next := query

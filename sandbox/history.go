@@ -25,12 +25,17 @@ type HistoryQuery struct {
 	Status Status
 	// Program is a program's id or name.
 	Program string
-	Mint    string
+	// Mint keeps the actions that moved it, and those that name it in their request or refusal.
+	Mint string
 	// Agent is an agent's name.
 	Agent string
-	// Since is any text that ParseSince reads.
-	Since      string
-	IncludeRaw bool
+	// Actions keeps records of any of these kinds: invoke, call, withdraw, external or invalid.
+	Actions []string
+	// ByOwner keeps what the owner asked for, which leaves out agents' actions and external records.
+	ByOwner bool
+	// Since and Until are any text that ParseSince reads. A record made exactly at Until is left out.
+	Since, Until string
+	IncludeRaw   bool
 	// Labels keeps sandboxes that have all of them, in the history of all an owner's sandboxes.
 	Labels []string
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/assert"
@@ -141,6 +142,10 @@ func TestHistory_FiltersAsPeopleType(t *testing.T) {
 		{sandbox.HistoryQuery{Mint: mint.String()}, []string{tokens}},
 		{sandbox.HistoryQuery{Agent: box.AgentName}, []string{theft, paid}},
 		{sandbox.HistoryQuery{Labels: []string{"IDLE"}}, []string{early}},
+		{sandbox.HistoryQuery{Until: "24H"}, nil},
+		{sandbox.HistoryQuery{Until: must(box.Owned.Action(ctx, theft, 0, false))(t).CreatedAt.Format(time.RFC3339Nano)}, []string{paid}},
+		{sandbox.HistoryQuery{Actions: []string{"Withdraw", " invalid"}}, []string{tokens, early}},
+		{sandbox.HistoryQuery{ByOwner: true}, []string{tokens}},
 	} {
 		var got []string
 		c.query.Limit = 1
@@ -152,4 +157,10 @@ func TestHistory_FiltersAsPeopleType(t *testing.T) {
 		assert.Equal(t, c.want, got, "%+v", c.query)
 	}
 	assert.Len(t, must(box.HistoryPage(ctx, sandbox.HistoryQuery{}))(t).Items, 3)
+	for cause, query := range map[string]sandbox.HistoryQuery{
+		`action: "buy"`: {Actions: []string{"buy"}}, `until: "soon"`: {Until: "soon"}, "byOwner": {ByOwner: true, Agent: box.AgentName},
+	} {
+		_, err := box.HistoryPage(ctx, query)
+		assert.ErrorContains(t, err, cause)
+	}
 }

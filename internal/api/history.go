@@ -5,25 +5,31 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"paddock/chain"
+	"paddock/internal/base/names"
 	"paddock/sandbox"
 	"paddock/store"
 )
 
 // HistoryFilters is exported because huma reads no fields through an unexported embedded type.
 type HistoryFilters struct {
-	Cursor     string `query:"cursor"`
-	Limit      int    `query:"limit" default:"20" minimum:"1" maximum:"100"`
-	Status     string `query:"status" doc:"One of the values of a record's status, in any letter case."`
-	Program    string `query:"program" doc:"The id or name of a program that the action called."`
-	Mint       string `query:"mint" doc:"A mint that the action moved."`
-	Agent      string `query:"agent" doc:"The id or name of the agent that asked."`
-	Since      string `query:"since" doc:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
-	IncludeRaw bool   `query:"includeRaw" doc:"Add each landed transaction as the node gave it."`
+	Cursor     string   `query:"cursor" doc:"The nextCursor of the page before. A page can be short or empty and still have one."`
+	Limit      int      `query:"limit" default:"20" minimum:"1" maximum:"100"`
+	Status     string   `query:"status" doc:"One of the values of a record's status, in any letter case."`
+	Program    string   `query:"program" doc:"The id or name of a program that the action called."`
+	Mint       string   `query:"mint" doc:"A mint that the action moved, or that its request or refusal names."`
+	Agent      string   `query:"agent" doc:"The id or name of the agent that asked."`
+	Actions    []string `query:"action" doc:"Kinds of action, of which any may match: invoke, call, withdraw, external or invalid."`
+	ByOwner    bool     `query:"byOwner" doc:"Only what the owner asked for: no agent's action and no external record."`
+	Since      string   `query:"since" doc:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
+	Until      string   `query:"until" doc:"Only records from before this time, which is written as since is."`
+	IncludeRaw bool     `query:"includeRaw" doc:"Add each landed transaction as the node gave it."`
 }
 
 type sandboxHistoryInput struct {
@@ -88,7 +94,7 @@ func (s *Server) history(ctx context.Context, query store.HistoryQuery, filters 
 }
 
 func (f HistoryFilters) apply(query *store.HistoryQuery) (err error) {
-	query.Limit, query.IncludeRaw = f.Limit, f.IncludeRaw
+	query.Limit, query.IncludeRaw, query.ByOwner = f.Limit, f.IncludeRaw, f.ByOwner
 	if f.Status != "" {
 		if query.Status, err = sandbox.ParseStatus(f.Status); err != nil {
 			return invalid("status: %v.", err)
@@ -101,19 +107,43 @@ func (f HistoryFilters) apply(query *store.HistoryQuery) (err error) {
 		}
 		query.Mint = mint.String()
 	}
-	query.Since, err = parseSince(f.Since)
-	return err
+	var actionErr, sinceErr, untilErr error
+	query.Actions, actionErr = parseActionKinds(f.Actions)
+	query.Since, sinceErr = parseSince(f.Since)
+	query.Until, untilErr = parseTime("until", f.Until)
+	if f.ByOwner && f.Agent != "" {
+		return invalid("byOwner: no action is both the owner's and an agent's.").WithHint("Give either byOwner or agent.")
+	}
+	return cmp.Or(actionErr, sinceErr, untilErr)
 }
 
-func parseSince(text string) (time.Time, error) {
+// recordKinds are the values of a record's action. A request that did not parse is recorded as invalid.
+var recordKinds = []string{sandbox.ActionInvoke, sandbox.ActionCall, sandbox.ActionWithdraw, sandbox.ActionExternal, "invalid"}
+
+func parseActionKinds(given []string) (kinds []string, err error) {
+	for _, text := range given {
+		switch kind := strings.ToLower(strings.TrimSpace(text)); {
+		case kind == "" || slices.Contains(kinds, kind):
+		case slices.Contains(recordKinds, kind):
+			kinds = append(kinds, kind)
+		default:
+			return nil, invalid("action: %.40q is not a kind of action.", text).WithHint("Use %s.", names.OneOf(recordKinds))
+		}
+	}
+	return kinds, nil
+}
+
+func parseSince(text string) (time.Time, error) { return parseTime("since", text) }
+
+func parseTime(parameter, text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	since, err := sandbox.ParseSince(text, time.Now())
+	at, err := sandbox.ParseSince(text, time.Now())
 	if err != nil {
-		return since, invalid("since: %v.", err).WithHint("In a URL, write a time zone's + as %%2B.")
+		return at, invalid("%s: %v.", parameter, err).WithHint("In a URL, write a time zone's + as %%2B.")
 	}
-	return since, nil
+	return at, nil
 }
 
 func parseHistoryCursor(text string) (*store.HistoryPosition, error) {
