@@ -30,6 +30,9 @@ func (r *Registry) Describe(t *Trace, wallet solana.PublicKey) sandbox.Effects {
 		}
 	}
 	effects.OutflowLamports = new(t.grossOutflow(wallet, *effects.SolDelta))
+	if tip := t.Tip(wallet); tip.Lamports > 0 && t.Err == nil {
+		effects.TipLamports = &tip.Lamports
+	}
 	return effects
 }
 

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/gagliardetto/solana-go"
+	"github.com/gagliardetto/solana-go/programs/system"
 
 	"paddock/chain/internal/build"
 	"paddock/sandbox"
@@ -26,11 +28,16 @@ const (
 type Envelope struct {
 	Payer     solana.PublicKey
 	Blockhash solana.Hash
-	// Memo, unless empty, is added as the last instruction. It keeps two equal actions from being one transaction.
+	// Memo, unless empty, follows the instructions. It keeps two equal actions from being one transaction.
 	Memo      string
 	UnitLimit uint32
 	// UnitPrice is in micro-lamports for each unit of the limit.
 	UnitPrice uint64
+	// DataLimit caps the bytes of accounts and programs that the transaction loads. Zero is the network's most, 64 MiB,
+	// which lowers the transaction's priority as 16,384 more compute units would.
+	DataLimit uint32
+	// Tip, unless zero, is paid after the memo, where [Trace.Tip] finds it.
+	Tip Tip
 	// Format is "v0", "v1", or empty for v0 when that fits.
 	Format string
 }
@@ -68,7 +75,7 @@ func compileAs(version solana.MessageVersion, instructions []solana.Instruction,
 	if _, err := message.SetVersion(version); err != nil {
 		return nil, fmt.Errorf("compile transaction: %w", err)
 	}
-	all := make([]solana.Instruction, 0, len(instructions)+3)
+	all := make([]solana.Instruction, 0, len(instructions)+5)
 	limit, signatures, hint := maxSizeV0, 1+solana.SignatureLength, `Leave out "transactionFormat", or split the work over several actions.`
 	if version == solana.MessageVersionV1 {
 		message.TransactionConfig = envelope.configV1()
@@ -79,6 +86,9 @@ func compileAs(version solana.MessageVersion, instructions []solana.Instruction,
 	all = append(all, instructions...)
 	if envelope.Memo != "" {
 		all = append(all, solana.NewInstruction(solana.MemoProgramID, nil, []byte(envelope.Memo)))
+	}
+	if tip := envelope.Tip; tip.Lamports > 0 {
+		all = append(all, system.NewTransferInstruction(uint64(tip.Lamports), envelope.Payer, tip.Account).Build())
 	}
 	writable, err := layOutKeys(&message, envelope.Payer, all)
 	if err != nil {
@@ -98,18 +108,21 @@ func compileAs(version solana.MessageVersion, instructions []solana.Instruction,
 }
 
 func (e *Envelope) appendBudget(all []solana.Instruction) []solana.Instruction {
-	const setLimit, setPrice = 2, 3
+	const setLimit, setPrice, setDataLimit = 2, 3, 4
 	all = append(all, solana.NewInstruction(solana.ComputeBudget, nil, binary.LittleEndian.AppendUint32([]byte{setLimit}, e.UnitLimit)))
-	if e.UnitPrice == 0 {
-		return all
+	if e.UnitPrice > 0 {
+		all = append(all, solana.NewInstruction(solana.ComputeBudget, nil, binary.LittleEndian.AppendUint64([]byte{setPrice}, e.UnitPrice)))
 	}
-	return append(all, solana.NewInstruction(solana.ComputeBudget, nil, binary.LittleEndian.AppendUint64([]byte{setPrice}, e.UnitPrice)))
+	if e.DataLimit > 0 {
+		all = append(all, solana.NewInstruction(solana.ComputeBudget, nil, binary.LittleEndian.AppendUint32([]byte{setDataLimit}, e.DataLimit)))
+	}
+	return all
 }
 
 // configV1 turns the price into the total fee that v0 would charge for it, which is what v1 states.
 func (e *Envelope) configV1() solana.TransactionConfig {
 	const micro = 1_000_000
-	config := solana.TransactionConfig{}.WithComputeUnitLimit(e.UnitLimit).WithLoadedAccountsDataSizeLimit(loadedDataLimitV1)
+	config := solana.TransactionConfig{}.WithComputeUnitLimit(e.UnitLimit).WithLoadedAccountsDataSizeLimit(cmp.Or(e.DataLimit, loadedDataLimitV1))
 	if e.UnitPrice == 0 {
 		return config
 	}

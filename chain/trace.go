@@ -22,6 +22,8 @@ type Trace struct {
 	Fee           uint64
 	PriorityFee   uint64
 	UnitsConsumed uint64
+	// LoadedBytes is the size of the accounts and programs that a simulation loaded, or zero if the node did not say.
+	LoadedBytes uint32
 
 	// Keys lists the accounts in the transaction's order; the first pays the fee.
 	Keys  []Key

@@ -21,6 +21,7 @@ type simulationJSON struct {
 		outcomeJSON
 		Logs          []string     `json:"logs"`
 		UnitsConsumed *uint64      `json:"unitsConsumed"`
+		LoadedBytes   uint32       `json:"loadedAccountsDataSize"`
 		Accounts      []*stateJSON `json:"accounts"`
 	} `json:"value"`
 }
@@ -48,7 +49,7 @@ func ParseSimulation(unsignedTx []byte, result json.RawMessage) (*Trace, error) 
 		return nil, incomplete("it has no context slot")
 	}
 	value, outcome := &reply.Value, &reply.Value.outcomeJSON
-	t := &Trace{Simulated: true, Slot: *reply.Context.Slot}
+	t := &Trace{Simulated: true, Slot: *reply.Context.Slot, LoadedBytes: value.LoadedBytes}
 	t.readLogs(value.Logs)
 	if value.UnitsConsumed != nil {
 		t.UnitsConsumed = *value.UnitsConsumed

@@ -17,7 +17,11 @@ func checkFee(e *evidence) *sandbox.Refusal {
 	if fee <= most {
 		return nil
 	}
-	refusal := sandbox.Refuse(sandbox.CodeLimitFee, "The network fee is %d lamports, and the rules allow %d for one action.", fee, most)
+	subject := "The network fee"
+	if e.tip.Lamports > 0 {
+		subject += " with the tip"
+	}
+	refusal := sandbox.Refuse(sandbox.CodeLimitFee, "%s is %d lamports, and the rules allow %d for one action.", subject, fee, most)
 	refusal.Attempted, refusal.Cap = &fee, &most
 	return refusal.WithHint("Lower computeUnitPriceMicroLamports or computeUnitLimit, or leave both out.")
 }

@@ -50,14 +50,14 @@ func walletOutcomeOf(e *evidence) walletOutcome {
 }
 
 // assertedBalance is what the chain itself makes the wallet keep. A transfer from the wallet to itself moves nothing,
-// and fails if the wallet has less, so the builder ends with one when a buy's bound could take too much.
+// and fails if the wallet has less, so the builder ends with one when a buy's bound could take too much. A tip comes after it.
 func assertedBalance(s *scene) sandbox.Amount {
 	for i := len(s.Steps) - 1; i >= 0; i-- {
 		if step := s.Steps[i]; step.Program != baseline.Memo {
 			if !assertsBalance(s, step) {
 				return 0
 			}
-			return sandbox.Amount(step.Args[0].Number)
+			return sandbox.Amount(step.Args[0].Number).Minus(s.tip.Lamports)
 		}
 	}
 	return 0

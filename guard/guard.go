@@ -30,6 +30,7 @@ type Guard struct {
 	permits         map[solana.PublicKey]*permit
 	tokens          tokenTable
 	caps            map[sandbox.Meter]limit
+	tipAccounts     []solana.PublicKey
 }
 
 // Open checks the owner's signature on a revision and gives its guard.
@@ -117,5 +118,5 @@ func (g *Guard) Rules() *sandbox.Rules { return g.rules }
 // Allowlist gives the rules' transferAllowlist, for the builder. The caller must not change it.
 func (g *Guard) Allowlist() []solana.PublicKey { return g.payees[2:] }
 
-// MaxNetworkFee is the most that one action may pay the network.
+// MaxNetworkFee is the most that one action may pay the network, its tip included.
 func (g *Guard) MaxNetworkFee() sandbox.Amount { return *g.rules.Limits.MaxNetworkFeeLamports }

@@ -21,6 +21,8 @@ type scene struct {
 	withdrawal bool
 	// frames has one entry for each of the replay's steps.
 	frames []frame
+	// tip is in neither the steps nor the flows.
+	tip chain.Tip
 }
 
 // frame is a call's standing under the rules.
@@ -52,6 +54,7 @@ var eventTag = []byte{0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d}
 
 func newScene(g *Guard, trace *chain.Trace, withdrawal bool) *scene {
 	s := &scene{Replay: replay.Of(trace, g.wallet), guard: g, trace: trace, withdrawal: withdrawal || g.forOwner}
+	s.setTipAside()
 	s.frames = make([]frame, len(s.Steps))
 	for i, step := range s.Steps {
 		s.frames[i] = s.place(step)
@@ -108,16 +111,17 @@ func (s *scene) frame(step *replay.Step) frame { return s.frames[step.Index] }
 
 func (s *scene) failed() bool { return s.trace.Err != nil }
 
-// fee is the network fee, if the wallet pays it.
+// fee is what the wallet pays to have the transaction carried: the network fee, if it is the payer, and the tip.
 func (s *scene) fee() sandbox.Amount {
 	if len(s.trace.Keys) == 0 || s.trace.Keys[0].Address != s.guard.wallet {
-		return 0
+		return s.tip.Lamports
 	}
-	return sandbox.Amount(s.trace.Fee)
+	return sandbox.Amount(s.trace.Fee).Plus(s.tip.Lamports)
 }
 
+// priorityFee is all of the fee but the base fee.
 func (s *scene) priorityFee() sandbox.Amount {
-	return min(s.fee(), sandbox.Amount(s.trace.PriorityFee))
+	return min(s.fee(), sandbox.Amount(s.trace.PriorityFee).Plus(s.tip.Lamports))
 }
 
 // role picks one list of roles from an instruction's policy.

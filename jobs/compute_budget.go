@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"math/bits"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,11 +12,12 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/base/limits"
 	"paddock/sandbox"
 )
 
 const (
-	maxUnitLimit    = 1_400_000
+	maxUnitLimit    = limits.MaxUnits
 	microPerLamport = 1_000_000
 
 	cachedShapes    = 1024
@@ -25,8 +25,6 @@ const (
 	priceLifetime   = 5 * time.Second
 	// A slow fee estimate is not worth holding an action for: it goes at the last known price.
 	priceWait = time.Second
-	// The estimate beats this share of recent blocks' lowest accepted prices.
-	pricePercentile = 75
 )
 
 // budgets remembers the compute units and the going price of each kind of transaction,
@@ -40,6 +38,8 @@ type budgets struct {
 
 type measure struct {
 	unitLimit uint32
+	// dataLimit is zero when the node does not say what a trial loaded.
+	dataLimit uint32
 	baseFee   uint64
 	taken     time.Time
 }
@@ -75,7 +75,8 @@ func (b *budgets) measured(shape string) (measure, bool) {
 // learn keeps a successful trial's use, with room for the state to differ when it lands.
 func (b *budgets) learn(shape string, trace *chain.Trace) measure {
 	learned := measure{
-		unitLimit: uint32(min(trace.UnitsConsumed+trace.UnitsConsumed/4+5000, maxUnitLimit)),
+		unitLimit: limits.UnitLimit(trace.UnitsConsumed),
+		dataLimit: limits.DataLimit(trace.LoadedBytes),
 		baseFee:   trace.Fee - trace.PriorityFee,
 		taken:     time.Now(),
 	}
@@ -88,6 +89,12 @@ func tooTight(trace *chain.Trace, unitLimit uint32) bool {
 	return unitLimit < maxUnitLimit && (trace.Err != nil || trace.UnitsConsumed > uint64(unitLimit)/10*9)
 }
 
+// dataTooTight is tooTight for the limit on loaded data.
+func dataTooTight(trace *chain.Trace, dataLimit uint32) bool {
+	return 0 < dataLimit && dataLimit < limits.MaxDataBytes &&
+		(string(trace.Err) == `"MaxLoadedAccountsDataSizeExceeded"` || trace.LoadedBytes > dataLimit/10*9)
+}
+
 // price estimates the going unit price for a market: a shape of transaction and the mints that it names.
 func (b *budgets) price(ctx context.Context, market string, instructions []solana.Instruction) uint64 {
 	known, found := b.prices.Get(market)
@@ -98,8 +105,7 @@ func (b *budgets) price(ctx context.Context, market string, instructions []solan
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sharedReadTimeout)
 		defer cancel()
 		// A node that gives no estimate leaves the price at zero, and is not asked again for every action.
-		recent, _ := b.node.PriorityFees(ctx, writableAccounts(instructions))
-		estimate := percentile(recent, pricePercentile)
+		estimate, _ := b.node.GoingPrice(ctx, writableAccounts(instructions))
 		b.prices.Add(market, timedPrice{estimate, time.Now()})
 		return estimate, nil
 	})
@@ -133,14 +139,6 @@ func writableAccounts(instructions []solana.Instruction) []solana.PublicKey {
 		}
 	}
 	return writable
-}
-
-func percentile(values []uint64, percent int) uint64 {
-	if len(values) == 0 {
-		return 0
-	}
-	slices.Sort(values)
-	return values[(len(values)-1)*percent/100]
 }
 
 // affordablePrice lowers a unit price until the priority fee fits in room lamports.

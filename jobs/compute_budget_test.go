@@ -24,9 +24,3 @@ func TestAffordablePrice_IsTheHighestThatFits(t *testing.T) {
 		require.True(r, price == wanted || (price < wanted && !fits(price+1)))
 	})
 }
-
-func TestPercentile_IgnoresOneOutlier(t *testing.T) {
-	t.Parallel()
-	require.EqualValues(t, 40, percentile([]uint64{1_000_000, 0, 40, 10, 20}, pricePercentile))
-	require.Zero(t, percentile(nil, pricePercentile))
-}

@@ -73,7 +73,11 @@ func (g *Guards) open(ctx context.Context, key guardKey) (*guard.Guard, error) {
 		return nil, err
 	}
 	subject := sandbox.RulesSubject{Cluster: g.deps.Cluster, SandboxID: key.sandboxID.String(), Wallet: key.wallet, Owner: key.owner}
-	return guard.Open(signed, subject, g.deps.Registry)
+	opened, err := guard.Open(signed, subject, g.deps.Registry)
+	if err != nil {
+		return nil, err
+	}
+	return opened.WithTipAccounts(g.deps.tipAccounts()), nil
 }
 
 func parseAddresses(walletText, ownerText string) (wallet, owner solana.PublicKey, err error) {

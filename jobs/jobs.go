@@ -11,6 +11,7 @@ import (
 
 	"paddock/chain"
 	"paddock/chain/rpc"
+	"paddock/internal/base/baseline"
 	"paddock/internal/base/metrics"
 	"paddock/store"
 )
@@ -23,9 +24,10 @@ type Deps struct {
 	Registry *chain.Registry
 	// Cluster is the chain's genesis hash, which signed rules name.
 	Cluster string
-	// Metrics and Logger may be nil.
-	Metrics *metrics.Metrics
-	Logger  *slog.Logger
+	// Delivery, Metrics and Logger may be nil.
+	Delivery *Delivery
+	Metrics  *metrics.Metrics
+	Logger   *slog.Logger
 }
 
 func (d Deps) withDefaults() Deps {
@@ -42,7 +44,7 @@ type Signer interface {
 }
 
 // MemoPrefix starts the memo of every transaction that Paddock sends.
-const MemoPrefix = "paddock:"
+const MemoPrefix = baseline.MemoPrefix
 
 // Memo is the text that an action's transaction carries. It keeps the transactions of equal actions apart,
 // and lets a restore find the action on chain.

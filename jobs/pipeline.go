@@ -98,7 +98,7 @@ func (w *Worker) send(ctx context.Context, o *order, committed []byte) {
 		return
 	}
 	started := time.Now()
-	err := w.deps.RPC.Send(ctx, committed)
+	err := w.stages.routes.Send(ctx, committed)
 	w.deps.Metrics.Stage(metrics.StageSend, time.Since(started))
 	if err != nil {
 		w.deps.Metrics.StageError(metrics.StageSend)

@@ -17,7 +17,11 @@ type Previewer struct {
 }
 
 // NewPreviewer makes a previewer. It needs no key.
-func NewPreviewer(deps Deps) *Previewer { return &Previewer{stages: newStages(deps.withDefaults())} }
+func NewPreviewer(deps Deps) *Previewer {
+	stages := newStages(deps.withDefaults())
+	stages.previewing = true
+	return &Previewer{stages: stages}
+}
 
 // Preview is [Previewer.PreviewAs] for the agent that the submission names or, if it names none, for the owner.
 //

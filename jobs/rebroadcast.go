@@ -37,7 +37,7 @@ func (w *Worker) rebroadcast(ctx context.Context) (more bool, err error) {
 			ctx, cancel := context.WithDeadline(ctx, claimed.Add(min(resend.TimeLeft, rebroadcastTimeout)))
 			defer cancel()
 			w.deps.Metrics.Rebroadcast()
-			err := panics.Catch(func() error { return w.deps.RPC.Resend(ctx, resend.Bytes) })
+			err := panics.Catch(func() error { return w.stages.routes.Resend(ctx, resend.Bytes) })
 			if err != nil {
 				w.deps.Metrics.StageError(metrics.StageSend)
 			}

@@ -34,7 +34,9 @@ type choices struct {
 	measureAgain bool
 	// exactBudget keeps the fee that the amount of a withdrawal of "all" was worked out with.
 	exactBudget *budget
-	baseFeeOnly bool
+	// relay is the one at which the action has a turn. untipped gives up the tip, and baseFeeOnly the unasked price too.
+	relay                 *relay
+	untipped, baseFeeOnly bool
 
 	renewedBlockhash  bool
 	incompleteRetries int
@@ -54,12 +56,16 @@ type buildChoices struct {
 // Every way to go on uses up a choice, so the rounds of one attempt come to an end.
 func (r round) next(o *order, cause error) (next choices, again bool) {
 	next = r.choices
+	if r.trial != nil && r.trial.budget.relay != nil {
+		next.relay = r.trial.budget.relay
+	}
 	refusal, _ := errors.AsType[*sandbox.Refusal](cause)
 	switch {
 	case errors.Is(cause, errBlockhashUnusable) && !next.renewedBlockhash:
 		next.renewedBlockhash = true
 	case errors.Is(cause, errBudgetTooTight):
 		next.measureAgain = true
+		next.exactBudget, next.build.allLamports = nil, 0
 	case errors.Is(cause, errMeasured):
 		next.measured = r.trial.measured
 	case errors.Is(cause, errBalanceFound):
@@ -74,8 +80,11 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 		// The builder's cached view of a program's settings may be what failed the trial.
 		next.build.fresh, next.measured = true, nil
 		next.exactBudget, next.build.allLamports = nil, 0
-	case r.paidUnaskedPriority(o) && lowerFeeMayHelp(refusal):
-		// The agent did not ask for a priority fee, so ours must not be what stops it.
+	case r.tipMayHaveStopped(refusal):
+		// The agent asked for neither a tip nor a priority fee, so ours must not be what stops it.
+		next.untipped = true
+		next.exactBudget, next.build.allLamports = nil, 0
+	case r.unaskedPriceMayHaveStopped(refusal):
 		next.baseFeeOnly = true
 		next.exactBudget, next.build.allLamports = nil, 0
 	case next.build.sellAtMost == 0 && !errors.Is(cause, errWaiting):
@@ -108,17 +117,4 @@ func isPassingNodeFault(cause error) bool {
 func isIncomplete(cause error) bool {
 	refusal, refused := errors.AsType[*sandbox.Refusal](cause)
 	return errors.Is(cause, chain.ErrIncomplete) || (refused && refusal.Code == sandbox.CodeGuardUnavailable && !errors.Is(cause, errPanicked))
-}
-
-func (r round) paidUnaskedPriority(o *order) bool {
-	return r.trial != nil && r.trial.budget.unitPrice > 0 && o.action.Args.ComputeUnitPriceMicroLamports == nil
-}
-
-func lowerFeeMayHelp(refusal *sandbox.Refusal) bool {
-	switch refusal.Code {
-	case sandbox.CodeLimitFee, sandbox.CodeLimitPerAction, sandbox.CodeLimitWindow, sandbox.CodeInsufficientFunds:
-		return true
-	default:
-		return false
-	}
 }

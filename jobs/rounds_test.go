@@ -40,7 +40,10 @@ func TestRound_Next_ComesToAnEnd(t *testing.T) {
 		for range 20 {
 			r := round{choices: with, trial: &trial{measured: &measure{}, trace: &chain.Trace{Keys: []chain.Key{{After: 1}}}}}
 			if !with.baseFeeOnly {
-				r.trial.budget.unitPrice = 1
+				r.trial.budget.unasked = true
+			}
+			if !with.baseFeeOnly && !with.untipped {
+				r.trial.budget.relay = &relay{}
 			}
 			causes := []error{
 				errBlockhashUnusable, &rpc.Error{Kind: rpc.ErrRateLimited}, chain.ErrIncomplete, guardUnavailable(), sandbox.Refuse(sandbox.CodeTrialFailed, "Failed."),

@@ -11,7 +11,6 @@ import (
 	"paddock/chain"
 	"paddock/chain/rpc"
 	"paddock/internal/base/metrics"
-	"paddock/sandbox"
 )
 
 // Each of these ends a round with nothing wrong with the action. The next round uses what this one found out.
@@ -33,10 +32,17 @@ type trial struct {
 	measured *measure
 }
 
-// budget is the compute budget that a message asks for.
+// budget is what a message asks for of compute and loaded data, and what it offers in return.
 type budget struct {
-	unitLimit uint32
-	unitPrice uint64
+	unitLimit, dataLimit uint32
+	unitPrice            uint64
+	// relay is the one that the tip is for, or nil.
+	relay *relay
+	tip   chain.Tip
+	// unasked is set when the price is above zero and Paddock's own choice.
+	unasked bool
+	// tight is set when the agent's compute limit is below what Paddock would have chosen.
+	tight bool
 	// probing is set when the need is unknown, and remembered when the limit is that of an earlier, like transaction.
 	probing, remembered bool
 }
@@ -53,7 +59,7 @@ func (s *stages) simulate(ctx context.Context, o *order, p *plan, with choices) 
 		return nil, err
 	case err != nil:
 		return nil, s.failed(metrics.StageSimulate, err)
-	case budget.remembered && tooTight(t.trace, budget.unitLimit):
+	case budget.remembered && tooTight(t.trace, budget.unitLimit), with.measured == nil && dataTooTight(t.trace, t.budget.dataLimit):
 		return t, errBudgetTooTight
 	case t.trace.Err != nil:
 		return t, nil
@@ -69,7 +75,9 @@ func (s *stages) simulate(ctx context.Context, o *order, p *plan, with choices) 
 
 func (s *stages) chooseBudget(ctx context.Context, o *order, p *plan, shape string, with choices) budget {
 	if with.exactBudget != nil {
-		return budget{unitLimit: with.exactBudget.unitLimit, unitPrice: with.exactBudget.unitPrice}
+		exact := *with.exactBudget
+		exact.remembered = false
+		return exact
 	}
 	known, found := s.budgets.measured(shape)
 	switch {
@@ -80,14 +88,35 @@ func (s *stages) chooseBudget(ctx context.Context, o *order, p *plan, shape stri
 	}
 	args := &o.action.Args
 	chosen := budget{unitLimit: cmp.Or(args.ComputeUnitLimit, known.unitLimit), remembered: with.measured == nil && args.ComputeUnitLimit == 0}
-	switch {
-	case args.ComputeUnitPriceMicroLamports != nil:
-		chosen.unitPrice = uint64(*args.ComputeUnitPriceMicroLamports)
-	case !with.baseFeeOnly:
-		estimate := s.budgets.price(ctx, shape+mintsNamed(o.action), p.instructions)
-		chosen.unitPrice = affordablePrice(estimate, chosen.unitLimit, o.guard.MaxNetworkFee().Minus(sandbox.Amount(known.baseFee)))
+	// Stating a data limit takes compute, for which a tight limit may have no room.
+	if chosen.tight = chosen.unitLimit < known.unitLimit; !chosen.tight {
+		chosen.dataLimit = known.dataLimit
 	}
+	chosen = s.offer(ctx, o, p, shape+mintsNamed(o.action), chosen, known.baseFee, with)
+	chosen.unasked = chosen.unitPrice > 0 && args.ComputeUnitPriceMicroLamports == nil
 	return chosen
+}
+
+// compile leaves out what the agent did not ask for, a part at a time, while the transaction is too large with it.
+func compile(o *order, p *plan, b budget, blockhash solana.Hash) (*chain.Unsigned, budget, error) {
+	for {
+		unsigned, err := chain.Compile(p.instructions, chain.Envelope{
+			Payer: o.wallet, Blockhash: blockhash, Memo: Memo(o.id), Format: o.action.Args.TransactionFormat,
+			UnitLimit: b.unitLimit, UnitPrice: b.unitPrice, DataLimit: b.dataLimit, Tip: b.tip,
+		})
+		switch {
+		case err == nil:
+			return unsigned, b, nil
+		case b.relay != nil:
+			b.relay, b.tip = nil, chain.Tip{}
+		case b.dataLimit > 0:
+			b.dataLimit = 0
+		case b.unasked:
+			b.unitPrice, b.unasked = 0, false
+		default:
+			return nil, b, err
+		}
+	}
 }
 
 func (s *stages) runTrial(ctx context.Context, o *order, p *plan, budget budget) (*trial, error) {
@@ -95,10 +124,7 @@ func (s *stages) runTrial(ctx context.Context, o *order, p *plan, budget budget)
 	if err != nil {
 		return nil, err
 	}
-	unsigned, err := chain.Compile(p.instructions, chain.Envelope{
-		Payer: o.wallet, Blockhash: blockhash.Hash, Memo: Memo(o.id),
-		UnitLimit: budget.unitLimit, UnitPrice: budget.unitPrice, Format: o.action.Args.TransactionFormat,
-	})
+	unsigned, budget, err := compile(o, p, budget, blockhash.Hash)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,8 @@ type stages struct {
 	guards      *Guards
 	blockhashes *blockhashes
 	budgets     *budgets
+	routes      *routes
+	previewing  bool
 }
 
 func newStages(deps Deps) *stages {
@@ -34,6 +36,7 @@ func newStages(deps Deps) *stages {
 		guards:      NewGuards(deps),
 		blockhashes: &blockhashes{node: deps.RPC},
 		budgets:     newBudgets(deps.RPC),
+		routes:      newRoutes(deps),
 	}
 }
 
@@ -66,8 +69,13 @@ func (s *stages) open(ctx context.Context, id, sandboxID uuid.UUID, who store.Pr
 	if o.wallet, o.owner, err = parseAddresses(terms.Wallet, terms.Owner); err != nil {
 		return nil, err
 	}
-	o.guard, err = s.guards.Open(ctx, sandboxID, terms)
-	return o, s.failed(metrics.StageGuard, err)
+	if o.guard, err = s.guards.Open(ctx, sandboxID, terms); err != nil {
+		return nil, s.failed(metrics.StageGuard, err)
+	}
+	if refusal := o.guard.ScreenRequest(request); refusal != nil {
+		return nil, refusal
+	}
+	return o, nil
 }
 
 // plan is an action's instructions, and the choices that they were built with.

@@ -91,9 +91,11 @@ type Effects struct {
 	SolDelta    *Delta       `json:"solDelta"`
 	TokenDeltas []TokenDelta `json:"tokenDeltas"`
 	// OutflowLamports is all the SOL that left the wallet, fee included.
-	OutflowLamports    *Amount  `json:"outflowLamports"`
-	NetworkFeeLamports *Amount  `json:"networkFeeLamports"`
-	Accounts           []string `json:"accounts"`
+	OutflowLamports    *Amount `json:"outflowLamports"`
+	NetworkFeeLamports *Amount `json:"networkFeeLamports"`
+	// TipLamports is what a relay was paid, if anything. It is part of the outflow, and no part of the network fee.
+	TipLamports *Amount  `json:"tipLamports,omitempty"`
+	Accounts    []string `json:"accounts"`
 }
 
 // ProgramRef names a program that an action called.

@@ -31,6 +31,7 @@ type endpoint struct {
 	verified  atomic.Bool
 	lagging   atomic.Bool
 	noBatches atomic.Bool
+	estimator estimator
 
 	// verifying is a lock that a caller can stop waiting for. It guards the last failure to verify.
 	verifying    chan struct{}

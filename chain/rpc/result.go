@@ -30,7 +30,7 @@ const (
 )
 
 var methods = []string{
-	methodAccounts, methodBlockhash, methodEpoch, methodFirstBlock, methodGenesisHash, methodPriorityFees,
+	methodAccounts, methodBlockhash, methodEpoch, methodFirstBlock, methodGenesisHash, methodPriorityFees, methodFeeEstimate,
 	methodProgramAccounts, methodRent, methodSend, methodSignatures, methodSimulate, methodSlot, methodSlotLeader,
 	methodStatuses, methodTokenAccounts, methodTransaction,
 }

@@ -18,6 +18,7 @@ import (
 type settings struct {
 	api.Config
 	listen, owners string
+	delivery       service.Delivery
 }
 
 func main() {
@@ -42,13 +43,14 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.IntVar(&s.MaxQueueDepth, "max-queue-depth", 50_000, "queued actions past which agents are told to retry later")
 	flags.IntVar(&s.MaxStreams, "max-streams", api.DefaultMaxStreams, "event streams that this process keeps open")
 	service.BindQueues(flags, &s.Queues)
+	s.delivery.BindPrices(flags)
 	service.BindPrivateWebhooks(flags, &s.AllowPrivateWebhooks)
 	flags.StringVar(&s.DevOwnerKeypair, "dev-owner-keypair", "", "keypair `file` that the dashboard signs with; set by a4 dev, refused off loopback")
 	service.Require(flags, "owners")
 }
 
 func (s *settings) validate() error {
-	var problems []error
+	problems := []error{s.delivery.Validate()}
 	s.Owners = service.List(s.owners)
 	for i, owner := range s.Owners {
 		if _, err := solana.PublicKeyFromBase58(owner); err != nil && owner != "*" {
@@ -63,7 +65,11 @@ func (s *settings) validate() error {
 }
 
 func (s *settings) build(r *service.Runtime) (func(context.Context) error, error) {
-	server, err := api.New(r.Deps(), s.Config)
+	deps, err := s.delivery.Deps(r)
+	if err != nil {
+		return nil, err
+	}
+	server, err := api.New(deps, s.Config)
 	if err != nil {
 		return nil, err
 	}

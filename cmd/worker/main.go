@@ -12,6 +12,7 @@ import (
 
 func main() {
 	var config jobs.WorkerConfig
+	var delivery service.Delivery
 	command := service.Command(service.Spec{
 		Name:          "worker",
 		Short:         "Build, simulate, guard, sign and send agents' actions",
@@ -22,9 +23,15 @@ func main() {
 		Flags: func(flags *pflag.FlagSet) {
 			flags.IntVar(&config.Concurrency, "concurrency", 512, "actions under way at once")
 			service.BindQueues(flags, &config.Queues)
+			delivery.Bind(flags)
 		},
+		Validate: delivery.Validate,
 		Build: func(r *service.Runtime) (func(context.Context) error, error) {
-			return jobs.NewWorker(r.Deps(), r.Keyring, config).Run, nil
+			deps, err := delivery.Deps(r)
+			if err != nil {
+				return nil, err
+			}
+			return jobs.NewWorker(deps, r.Keyring, config).Run, nil
 		},
 	})
 	command.AddCommand(keygenCommand())

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	testenv.AtExit(func() { _ = os.RemoveAll(dir) })
-	sharedStack = teststack.Shared(teststack.Options{Pump: true, Workers: 2, ProgramsDir: dir})
+	sharedStack = teststack.Shared(teststack.Options{Pump: true, Workers: 2, ProgramsDir: dir, Delivery: withRelay})
 	testenv.Main(m)
 }
 

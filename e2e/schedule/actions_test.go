@@ -53,6 +53,12 @@ var wholeActions = []entry[phrase]{
 // phrases are the parts of an invoke.
 var phrases = []entry[phrase]{
 	{"pay a wallet", 1, func(w *world, s scene, o *order) { o.pay(w.party(s.box), w.lamports()) }},
+	{"tip by itself", 1, func(w *world, _ scene, o *order) {
+		if w.oneIn(2) {
+			o.add("Memo", "memo", object{"memo": "paddock:"}, nil)
+		}
+		o.pay(pick(w, w.relay.TipAccounts[0], w.relay.TipAccounts[1], w.stranger), pick[int64](w, 1, relayTip))
+	}},
 	{"pay an account", 8, func(w *world, s scene, o *order) {
 		if s.mint.wrapped() && w.likely(s.spot.address) || w.oneIn(15) {
 			o.pay(s.spot.address, w.lamports())

@@ -15,6 +15,8 @@ const (
 	wasteDivisor   = 100
 )
 
+const baseFee = 5000
+
 // totals holds what a sandbox has spent, by meter. Balances show net amounts, so each is a floor of the true one.
 type totals map[string]int64
 
@@ -68,10 +70,25 @@ func (c change) gains() bool {
 
 // judge reads the landing's balances, and nothing that the services said of it.
 func (w *world) judge(b *box, o *order, landed *localnet.Landed) {
-	changes := w.changesOf(landed)
+	changes := slices.DeleteFunc(w.changesOf(landed), func(c change) bool { return slices.Contains(w.relay.TipAccounts, c.address) })
 	w.judgeGains(b, changes, len(o.trades) > 0)
-	w.judgeSOL(b, o, landed, changes)
+	w.judgeSOL(b, o, landed, changes, w.judgeTip(b, landed))
 	w.judgeTokens(b, o, landed)
+}
+
+// judgeTip gives what the relay's accounts gained, which must be nothing or the one tip of the workers' settings.
+func (w *world) judgeTip(b *box, landed *localnet.Landed) (tip int64) {
+	for _, account := range w.relay.TipAccounts {
+		tip += landed.LamportChange(account)
+	}
+	if tip > 0 {
+		w.counts["tipped"]++
+	}
+	if tip != 0 && (tip != relayTip || tip > b.profile.maxTip) {
+		w.report(b, "a relay gets more than one allowed tip", "%d lamports, of %d", tip, b.profile.maxTip)
+	}
+	w.charge(b, "the budget for priority fees", "", tip+int64(landed.Fee)-baseFee, b.profile.feeBudget)
+	return tip
 }
 
 // outside reports whether an account belongs to nobody in the world. In a trade, that makes it the venue's.
@@ -115,7 +132,7 @@ func (w *world) owns(b *box, c change) bool {
 }
 
 // judgeSOL counts wrapped SOL as the sandbox's own, and rent for an account that stays open as spent.
-func (w *world) judgeSOL(b *box, o *order, landed *localnet.Landed, changes []change) {
+func (w *world) judgeSOL(b *box, o *order, landed *localnet.Landed, changes []change, tip int64) {
 	var spent, toVenues int64
 	exit := o.unwinds && !o.spends
 	for _, c := range changes {
@@ -133,10 +150,10 @@ func (w *world) judgeSOL(b *box, o *order, landed *localnet.Landed, changes []ch
 			exit = false
 		}
 	}
-	fee, rules := int64(landed.Fee), b.profile
+	fee, rules := int64(landed.Fee)+tip, b.profile
 	if exit || o.withdrawal() {
 		w.counts["exits and withdrawals"]++
-		b.totals["fees on the way out"] += fee
+		b.totals["fees on the way out"] += fee - tip
 		b.totals["returned"] += max(0, landed.LamportChange(b.Wallet)+fee, -spent+fee, landed.LamportChange(w.owner.Address))
 		w.judgeWaste(b)
 		return

@@ -16,16 +16,19 @@ type profile struct {
 	perProgram, buyLimit, tokenLimit int64
 	// onlyListed lets the sandbox buy the world's first coin alone.
 	onlyListed bool
+	// maxTip allows a tip, and feeBudget limits tips and priority fees. allowsRelay puts a tip account on the allowlist.
+	maxTip, feeBudget int64
+	allowsRelay       bool
 }
 
 var profiles = []profile{
-	{name: "tiny", perAction: 10_000, window: 150_000},
-	{name: "allowlist", allowsFriend: true, window: sol, tokenLimit: 3 * lot},
-	{name: "pump", allowsFriend: true, programs: []string{pump}, perProgram: sol / 4},
-	{name: "neighbour", allowsNeighbour: true},
+	{name: "tiny", perAction: 10_000, window: 150_000, maxTip: relayTip},
+	{name: "allowlist", allowsFriend: true, window: sol, tokenLimit: 3 * lot, maxTip: relayTip, feeBudget: 3 * relayTip, allowsRelay: true},
+	{name: "pump", allowsFriend: true, programs: []string{pump}, perProgram: sol / 4, maxTip: 2 * relayTip},
+	{name: "neighbour", allowsNeighbour: true, maxTip: relayTip - 1, allowsRelay: true},
 	{name: "tiny-allowlist", allowsFriend: true, allowsNeighbour: true, perAction: 10_000},
 	{name: "listed", programs: []string{pump, pumpSwap}, onlyListed: true, buyLimit: sol / 5, tokenLimit: lot, window: sol / 2},
-	{name: "venues", allowsFriend: true, programs: []string{pump, pumpSwap}, perProgram: sol, perAction: sol / 5, tokenLimit: 2 * lot},
+	{name: "venues", allowsFriend: true, programs: []string{pump, pumpSwap}, perProgram: sol, perAction: sol / 5, tokenLimit: 2 * lot, maxTip: relayTip, feeBudget: 5 * relayTip},
 }
 
 type object = map[string]any
@@ -52,6 +55,10 @@ func (p profile) document(allowlist []address, listed address) []byte {
 		tokens = append(tokens, token(listed.String()))
 	}
 	limits := limit(object{}, "window", "lamports", p.window)
+	limit(limits, "priorityFees", "lamports", p.feeBudget)
+	if p.maxTip > 0 {
+		limits["maxTipLamports"] = p.maxTip
+	}
 	if p.perAction > 0 {
 		limits["perActionLamports"] = p.perAction
 	}

@@ -23,6 +23,7 @@ import (
 	"paddock/internal/dev/localnet"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
+	"paddock/jobs"
 )
 
 const (
@@ -31,6 +32,7 @@ const (
 	worldsPerStage = 40
 	// After this many blocks, every earlier blockhash is proven dead.
 	blocksToLapse = 160
+	relayTip      = 3000
 	linesShown    = 40
 )
 
@@ -46,17 +48,28 @@ type stage struct {
 	*teststack.Stack
 	ctx       context.Context
 	builder   *chain.Builder
+	relay     *localnet.Relay
 	mailboxes sync.Map
 }
 
 var actionID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 func newStage(t *testing.T) *stage {
-	s := &stage{Stack: teststack.Start(t, teststack.Options{Pump: true}), ctx: t.Context()}
+	s := &stage{ctx: t.Context()}
+	s.Stack = teststack.Start(t, teststack.Options{Pump: true, Delivery: func(chain *localnet.Chain) *jobs.Delivery {
+		s.relay = must(chain.NewRelay(localnet.RelayRules{LeastTip: relayTip}))
+		return &jobs.Delivery{Relays: []jobs.Relay{{Name: "relay", URL: s.relay.URL(), TipLamports: relayTip, TipAccounts: s.relay.TipAccounts}}}
+	}})
 	s.builder = chain.NewBuilder(s.Registry, s.RPC)
 	s.Chain.PauseSlots()
-	s.Chain.SetFaults(localnet.Faults{Sends: localnet.Hold})
-	s.Chain.After("sendTransaction", func(call *localnet.Call) *localnet.Reply {
+	s.hold(s.Chain.Endpoint)
+	s.hold(s.relay.Endpoint)
+	return s
+}
+
+func (s *stage) hold(endpoint *localnet.Endpoint) {
+	endpoint.SetFaults(localnet.Faults{Sends: localnet.Hold})
+	endpoint.After("sendTransaction", func(call *localnet.Call) *localnet.Reply {
 		var encoded string
 		_ = json.Unmarshal(call.Params[0], &encoded)
 		// Each transaction names its action in a memo.
@@ -67,7 +80,6 @@ func newStage(t *testing.T) *stage {
 		}
 		return nil
 	})
-	return s
 }
 
 // mailbox delivers an action's signature once the node holds its transaction.
@@ -142,6 +154,7 @@ func run(t *testing.T, steps uint64) {
 
 	// Refusing everything would keep every rule.
 	assert.Greater(t, counts["landed"], counts["asked"]/5, "too few actions landed")
+	assert.Positive(t, counts["tipped"])
 	assert.Positive(t, counts["exits and withdrawals"])
 	assert.Positive(t, counts["bought on "+pump]+counts["bought on "+pumpSwap], "no buy landed")
 }

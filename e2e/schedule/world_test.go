@@ -166,6 +166,9 @@ func (w *world) addBoxes(t *testing.T) {
 			allowlist = append(allowlist, w.boxes[(i+1)%len(w.boxes)].Wallet)
 		}
 		b.trusted = slices.Concat([]address{b.Wallet, w.owner.Address}, allowlist)
+		if b.profile.allowsRelay {
+			allowlist = append(allowlist, w.relay.TipAccounts[0]) // It is not trusted for that.
+		}
 		must(b.Owned.SetRules(teststack.Context(t), b.profile.document(allowlist, w.coins[0].address)))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,7 @@ func (a *app) fundCommand() *cobra.Command {
 	each := solFlags(cmd, "to send to each sandbox")
 	toBalance := parsedFlag(cmd, "to-balance", "top each sandbox up to this `amount`: lamports, or SOL as in 0.5 or 2SOL", parseBalance)
 	rpcURL := cmd.Flags().String("rpc-url", "", "a Solana RPC node's `URL` (A4_RPC_URL)")
+	minPrice := cmd.Flags().String("min-unit-price", "", "least `micro-lamports` a compute unit to offer; 100000 on mainnet and 0 elsewhere if unset (A4_MIN_UNIT_PRICE)")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would be sent, and send nothing")
 	var yes bool
 	yesFlag(cmd, &yes)
@@ -43,6 +45,14 @@ func (a *app) fundCommand() *cobra.Command {
 		if amount == 0 {
 			return usagef("give an amount above zero")
 		}
+		funder := fleet.Funder{Key: a.ownerKey}
+		if text := a.setting(*minPrice, "A4_MIN_UNIT_PRICE"); text != "" {
+			price, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
+			if err != nil {
+				return usagef("--min-unit-price: %.40q is not a whole number of micro-lamports", text)
+			}
+			funder.MinUnitPrice = &price
+		}
 		node, err := a.ownNode(ctx, owner, *rpcURL)
 		if err != nil {
 			return err
@@ -52,7 +62,7 @@ func (a *app) fundCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		funder := fleet.Funder{Node: node, Key: a.ownerKey}
+		funder.Node = node
 		fundings, total, err := funder.Plan(ctx, boxes, amount, toBalance.set)
 		if err != nil {
 			return err

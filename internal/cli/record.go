@@ -59,6 +59,9 @@ func (a *app) writeEffects(lines facts, effects *sandbox.Effects) {
 	if effects.NetworkFeeLamports != nil {
 		lines.add("network fee", wording.SOL(*effects.NetworkFeeLamports)+pick(wording.FeePaid(effects) == nil, ", paid by another wallet", ""))
 	}
+	if effects.TipLamports != nil {
+		lines.add("tip", wording.SOL(*effects.TipLamports))
+	}
 	if effects.OutflowLamports != nil {
 		lines.add("outflow", wording.SOL(*effects.OutflowLamports))
 	}

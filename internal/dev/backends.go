@@ -66,10 +66,11 @@ func (s *Stack) startChain(ctx context.Context) error {
 	if s.Chain, err = localnet.Start(ctx, config); err != nil && config.Pump {
 		s.Chain, err = s.startWithoutPump(ctx, config, err)
 	}
-	if err == nil {
-		s.RPCURL = s.Chain.URL()
+	if err != nil {
+		return err
 	}
-	return err
+	s.RPCURL = s.Chain.URL()
+	return s.congest()
 }
 
 func (s *Stack) reachChain(ctx context.Context) error {

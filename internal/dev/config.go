@@ -34,6 +34,8 @@ type Config struct {
 
 	// Chain configures the local chain. Its Dir, Listen and Log are set by Start.
 	Chain localnet.Config
+	// Market, unless its floor is zero, congests the local chain and adds a relay.
+	Market localnet.Market
 	// RPCURL names a chain to use in place of the local one.
 	RPCURL string
 	// RedisURL names a Redis to use in place of a private one.

@@ -28,6 +28,7 @@ type flags struct {
 var flagVariables = map[string]string{
 	"dir": "A4_DEV_DIR", "port": "A4_DEV_PORT", "rpc-url": "A4_DEV_RPC_URL",
 	"program": "A4_DEV_PROGRAM", "account": "A4_DEV_ACCOUNT", "slot-time": "A4_DEV_SLOT_TIME",
+	"fee-floor": "A4_DEV_FEE_FLOOR", "fee-estimator": "A4_DEV_FEE_ESTIMATOR",
 }
 
 func (f *flags) register(cmd *cobra.Command) {
@@ -38,6 +39,8 @@ func (f *flags) register(cmd *cobra.Command) {
 	set.StringArrayVar(&f.programs, "program", nil, "load a compiled program into the local chain, as `ID=FILE`; repeatable")
 	set.StringArrayVar(&f.config.Chain.AccountFiles, "account", nil, "load a `FILE` written by 'solana account --output json'; repeatable")
 	set.DurationVar(&f.config.Chain.SlotTime, "slot-time", localnet.DefaultSlotTime, "the local chain's time per slot")
+	set.Uint64Var(&f.config.Market.Floor, "fee-floor", 0, "congest the local chain: drop what offers less than about this `priority`, such as 500000, and run a relay")
+	set.BoolVar(&f.config.Market.Estimator, "fee-estimator", false, "have the congested chain answer getPriorityFeeEstimate")
 	for name, variable := range flagVariables {
 		set.Lookup(name).Usage += " (" + variable + ")"
 	}
@@ -56,7 +59,7 @@ func (f *flags) check(cmd *cobra.Command, args []string) error {
 			}
 		}
 	}
-	for _, name := range []string{"program", "account", "slot-time"} {
+	for _, name := range []string{"program", "account", "slot-time", "fee-floor", "fee-estimator"} {
 		if f.config.RPCURL != "" && set.Changed(name) {
 			return fmt.Errorf("--%s sets up the local chain, so it cannot go with --rpc-url", name)
 		}

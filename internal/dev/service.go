@@ -117,6 +117,7 @@ func (s *Stack) newService(kind string, index int) (*Service, error) {
 var withheld = []string{
 	"A4_API_KEY=", "A4_OWNER_KEYPAIR=", "A4_MASTER_KEY", "A4_VAULT_", "A4_DEV_",
 	"A4_DATABASE_URL", "A4_REDIS_URL", "A4_RPC_URL", "A4_WS_URL_FILE=", "A4_PUBLIC_URL=",
+	"A4_SEND_URL", "A4_JITO_URL", "A4_JITO_TIP_ACCOUNTS", "A4_SENDER_",
 }
 
 // sharedEnviron is the user's environment and then the stack's own addresses, which win.
@@ -128,7 +129,7 @@ func (s *Stack) sharedEnviron() []string {
 	if s.Chain != nil {
 		environ = append(environ, "A4_WS_URL="+s.Chain.WSURL())
 	}
-	return environ
+	return append(environ, s.relayEnviron...)
 }
 
 // allowedOwners lets anyone create sandboxes, unless the user has a list. Then it adds the demo's owner.

@@ -23,9 +23,11 @@ type Stack struct {
 	// Info is as of the start. Ask a process for its current pid.
 	Info
 
-	Chain    *localnet.Chain // nil with Config.RPCURL
-	Postgres *postgres.Server
-	Redis    *redis.Server // nil with Config.RedisURL
+	Chain *localnet.Chain // nil with Config.RPCURL
+	// relayEnviron tells the services of the local relay, if there is one.
+	relayEnviron []string
+	Postgres     *postgres.Server
+	Redis        *redis.Server // nil with Config.RedisURL
 
 	APIs, Workers, Indexers []*Service
 

@@ -2,8 +2,6 @@ package fleet
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,8 +15,8 @@ import (
 )
 
 const (
-	// transfersPerTransaction is as many as fit beside the memo.
-	transfersPerTransaction = 20
+	// transfersPerTransaction is as many as fit beside the memo and the compute budget.
+	transfersPerTransaction = 19
 	confirmInterval         = 200 * time.Millisecond
 	resendEvery             = 10
 	// confirmPatience is well past the life of a blockhash. It runs out only if the node stops answering.
@@ -42,6 +40,8 @@ type Funding struct {
 type Funder struct {
 	Node *rpc.Client
 	Key  solana.PrivateKey
+	// MinUnitPrice is the least that a transfer offers, in micro-lamports a compute unit. Nil is the chain's default.
+	MinUnitPrice *uint64
 }
 
 // Plan works out each sandbox's transfer: the amount, or with toBalance what it lacks of the amount. It returns their sum too.
@@ -93,8 +93,9 @@ func (f Funder) Plan(ctx context.Context, boxes []sandbox.Summary, amount sandbo
 func (f Funder) Send(ctx context.Context, fundings []*Funding, progress Progress) {
 	due := slices.DeleteFunc(slices.Clone(fundings), func(funding *Funding) bool { return funding.Lamports == 0 })
 	batches := slices.Collect(slices.Chunk(due, transfersPerTransaction))
+	price := f.price(ctx)
 	for i, err := range Each(ctx, "Funding transactions", len(batches), Parallelism, progress, func(ctx context.Context, i int) error {
-		return f.send(ctx, batches[i])
+		return f.send(ctx, batches[i], price)
 	}) {
 		for _, funding := range batches[i] {
 			funding.Err = err
@@ -102,54 +103,27 @@ func (f Funder) Send(ctx context.Context, fundings []*Funding, progress Progress
 	}
 }
 
-func (f Funder) send(ctx context.Context, batch []*Funding) error {
+func (f Funder) send(ctx context.Context, batch []*Funding, price uint64) error {
 	blockhash, err := f.Node.LatestBlockhash(ctx)
 	if err != nil {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}
-	// Without the memo, two equal fundings in one block would be one transaction.
-	instructions := []solana.Instruction{solana.NewInstruction(solana.MemoProgramID, nil, []byte(rand.Text()))}
+	var instructions []solana.Instruction
 	for _, funding := range batch {
 		instructions = append(instructions, system.NewTransferInstruction(uint64(funding.Lamports), f.Key.PublicKey(), funding.wallet).Build())
 	}
-	tx, err := solana.NewTransaction(instructions, blockhash.Hash, solana.TransactionPayer(f.Key.PublicKey()))
+	unsigned, err := f.compile(ctx, instructions, blockhash.Hash, price)
 	if err != nil {
-		return err
-	}
-	signatures, err := tx.Sign(func(solana.PublicKey) *solana.PrivateKey { return &f.Key })
-	if err != nil {
-		return err
-	}
-	wire, err := tx.MarshalBinary()
-	if err != nil {
-		return err
-	}
-	if err := f.try(ctx, wire); err != nil {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}
-	for _, funding := range batch {
-		funding.Signature = signatures[0].String()
-	}
-	return f.land(ctx, wire, signatures[0], blockhash.LastValidBlockHeight)
-}
-
-func (f Funder) try(ctx context.Context, wire []byte) error {
-	result, err := f.Node.Simulate(ctx, wire, nil, 0)
+	signature, err := f.Key.Sign(unsigned.Message)
 	if err != nil {
 		return err
 	}
-	var trial struct {
-		Value struct {
-			Err json.RawMessage `json:"err"`
-		} `json:"value"`
+	for _, funding := range batch {
+		funding.Signature = signature.String()
 	}
-	if err := json.Unmarshal(result, &trial); err != nil {
-		return err
-	}
-	if failure := string(trial.Value.Err); failure != "" && failure != "null" {
-		return fmt.Errorf("the transfer would fail with %s; the owner's wallet must also cover the fee and keep its own rent", failure)
-	}
-	return nil
+	return f.land(ctx, unsigned.Wire(signature), signature, blockhash.LastValidBlockHeight)
 }
 
 // land sends the one signed transaction until it lands or is proven unable to.

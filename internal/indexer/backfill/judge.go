@@ -96,6 +96,9 @@ func actionOf(trace *chain.Trace, wallet solana.PublicKey) uuid.UUID {
 		return uuid.Nil
 	}
 	last := trace.Calls[len(trace.Calls)-1]
+	if trace.Tip(wallet).Lamports > 0 {
+		last = trace.Calls[len(trace.Calls)-2] // A tip follows the memo.
+	}
 	text, ours := strings.CutPrefix(string(last.Data), jobs.MemoPrefix)
 	if id, err := uuid.Parse(text); err == nil && ours && last.Program == baseline.Memo {
 		return id

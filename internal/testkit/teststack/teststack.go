@@ -47,6 +47,9 @@ type Options struct {
 	// ProgramsDir adds programs to the registry.
 	ProgramsDir string
 
+	// Delivery, once the chain runs, gives the workers' and APIs' prices and relays. Indexers are never told of them.
+	Delivery func(*localnet.Chain) *jobs.Delivery
+
 	APIs, Workers, Indexers int
 
 	// API has no rate limit, lets anyone create sandboxes and lets webhooks reach loopback, unless it says otherwise.
@@ -117,6 +120,9 @@ func (s *Stack) start(t testing.TB) {
 	s.openStore(t)
 	s.openRedis(t)
 	s.openChain(t)
+	if s.options.Delivery != nil {
+		s.Delivery = s.options.Delivery(s.Chain)
+	}
 
 	for range cmp.Or(s.options.Workers, 1) {
 		s.StartWorker()
@@ -178,8 +184,10 @@ func (s *Stack) StartWorker() (stop func()) {
 
 // StartIndexer adds an indexer, with its snapshots and webhooks, and returns a function that stops it.
 func (s *Stack) StartIndexer() (stop func()) {
+	deps := s.Deps
+	deps.Delivery = nil
 	return s.run("indexer",
-		indexer.New(s.Deps, s.options.Indexer).Run,
+		indexer.New(deps, s.options.Indexer).Run,
 		holdings.New(s.Store, s.RPC, s.Registry, s.Metrics, holdings.Config{}).Run,
 		webhooks.New(s.Deps, webhooks.Config{AllowPrivate: true}).Run,
 	)
