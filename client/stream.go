@@ -54,7 +54,7 @@ func (s *Stream[T]) connect() error {
 	return s.t.retry(s.ctx, s.request, func() error {
 		open, hangUp := context.WithCancel(s.ctx)
 		silence := time.AfterFunc(silenceLimit, hangUp)
-		response, err := s.t.open(open, s.request) //nolint:bodyclose // Hanging up does.
+		response, err := s.t.open(open, s.request)
 		silence.Stop()
 		if err != nil {
 			hangUp()
