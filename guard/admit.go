@@ -88,7 +88,7 @@ func (g *Guard) checkPerAction(v *Verdict) *sandbox.Refusal {
 	}
 	refusal := sandbox.Refuse(sandbox.CodeLimitPerAction, "The action may cost %d lamports, and the rules allow %d for one action.", v.MaxOutflow, *most)
 	refusal.Attempted, refusal.Cap = new(v.MaxOutflow), new(*most)
-	return refusal.WithHint("Lower the amount by at least %d lamports. %s", v.MaxOutflow-*most, worstCaseHint)
+	return refusal.WithHint("The whole action may cost at most %d lamports, which is %d less. %s", *most, v.MaxOutflow-*most, worstCaseHint)
 }
 
 // checkWindows is the part of the rules window-cap, token-cap and fee-cap that depends on usage.

@@ -23,7 +23,7 @@ func checkFee(e *evidence) *sandbox.Refusal {
 	}
 	refusal := sandbox.Refuse(sandbox.CodeLimitFee, "%s is %d lamports, and the rules allow %d for one action.", subject, fee, most)
 	refusal.Attempted, refusal.Cap = &fee, &most
-	return refusal.WithHint("Lower computeUnitPriceMicroLamports or computeUnitLimit, or leave both out.")
+	return refusal.WithHint("%s", feeHint(most, fee-e.priorityFee()))
 }
 
 // checkListedTokens is onlyListedTokens. It covers opening an account for nothing too: the mint's issuer could
@@ -42,7 +42,7 @@ func checkListedTokens(e *evidence) *sandbox.Refusal {
 			if !baseline.IsWrappedSOL(mint) && !e.guard.tokens.lists(mint.String()) {
 				refusal := refuseStep(e.scene, call.root, sandbox.CodeLimitToken, "The rules let the sandbox %s only the tokens that they list, and %s is not one.", verb, mint)
 				refusal.Mint = mint.String()
-				return refusal.WithHint("Use a mint from the rules' tokens. Only the owner can add one.")
+				return refusal.WithHint("%s", e.guard.listedTokensHint())
 			}
 		}
 	}
@@ -79,7 +79,7 @@ func checkBounded(e *evidence) *sandbox.Refusal {
 				refusal := refuseStep(e.scene, call.root, sandbox.CodeLimitToken, "%s spends %s under a limit that counts only SOL, and that token has no limit of its own.",
 					describe(e.scene, call.root), quantity(call.worst(token), mint))
 				refusal.Mint, refusal.Attempted = mint, new(call.worst(token))
-				return refusal.WithHint("Pay in SOL, or ask the owner to give the mint a spendLimit under the rules' tokens.")
+				return refusal.WithHint("No amount of it passes until the owner gives the mint a spendLimit under the rules' tokens.")
 			}
 		}
 	}

@@ -2,18 +2,16 @@ package guard
 
 import (
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
-
-	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain"
 	"paddock/sandbox"
 )
 
 // Compare says in plain words what signing next in place of current would change. Warnings name what the change
-// loosens, and what it strands: holdings that an agent could no longer sell or unwind.
+// loosens, what it makes impossible, and what it strands: holdings that an agent could no longer sell or unwind.
+// If next passes an action that current refuses, there is a warning. Those of a first revision name what it leaves open.
 // current is nil for a first revision, and holdings may be nil.
 func Compare(current, next *sandbox.Rules, registry *chain.Registry, holdings *sandbox.Holdings) (changes, warnings []string) {
 	c := comparison{first: current == nil}
@@ -27,9 +25,14 @@ func Compare(current, next *sandbox.Rules, registry *chain.Registry, holdings *s
 	c.limit("all outflow", lamportRate(current.Limits.Window), lamportRate(next.Limits.Window))
 	c.limit("the network fee of one action", perAction(current.Limits.MaxNetworkFeeLamports), perAction(next.Limits.MaxNetworkFeeLamports))
 	c.limit("priority fees", lamportRate(current.Limits.PriorityFees), lamportRate(next.Limits.PriorityFees))
-	c.tokens(current, next)
+	c.tip(perAction(current.Limits.MaxTipLamports), perAction(next.Limits.MaxTipLamports))
+	c.tokens(limitsOf(current), limitsOf(next))
+	if c.first {
+		c.warnings = limitsOf(next).leftOpen()
+	}
+	c.warnings = append(c.warnings, limitsOf(next).deadEnds()...)
 	if holdings != nil {
-		c.stranded(permitsOf(current, registry), permitsOf(next, registry), registry, holdings)
+		c.warnings = append(c.warnings, stranded(permitsOf(current, registry), permitsOf(next, registry), registry, holdings)...)
 	}
 	return c.changes, c.warnings
 }
@@ -65,8 +68,12 @@ func enabledRule(rules *sandbox.Rules, programID string) *sandbox.ProgramRule {
 
 func (c *comparison) programs(current, next *sandbox.Rules) {
 	for _, was := range current.Programs {
-		if was.Enabled && enabledRule(next, was.ProgramID) == nil {
+		switch {
+		case !was.Enabled || enabledRule(next, was.ProgramID) != nil:
+		case was.SpendLimit == nil:
 			c.change(false, "disables %s", was.Name)
+		default:
+			c.change(true, "disables %s, whose spend limit also capped the rent of accounts that no program uses", was.Name)
 		}
 	}
 	for _, rule := range next.Programs {
@@ -122,21 +129,47 @@ func (c *comparison) limit(what string, was, now rate) {
 		c.change(false, "limits %s to %s", what, now)
 	case now.amount == 0:
 		c.change(true, "lifts the limit on %s, which was %s", what, was)
+	case now.amount <= was.amount && now.seconds < was.seconds:
+		c.change(true, "changes the limit on %s from %s to %s, so earlier spending stops counting sooner", what, was, now)
 	default:
-		c.change(now.exceeds(was), "changes the limit on %s from %s to %s", what, was, now)
+		c.change(now.amount > was.amount, "changes the limit on %s from %s to %s", what, was, now)
 	}
 }
 
-func (c *comparison) tokens(current, next *sandbox.Rules) {
-	was, now := tokenRules(current), tokenRules(next)
+// tip differs from a limit in that none is the strictest.
+func (c *comparison) tip(was, now rate) {
+	switch {
+	case was == now:
+	case was.amount == 0:
+		c.change(true, "lets each action tip a relay of the operator's up to %s", now)
+	case now.amount == 0:
+		c.change(false, "allows no more tips")
+	default:
+		c.limit("the tip of one action", was, now)
+	}
+}
+
+// tokenSpend follows checkBounded. Under a limit on SOL, giving a token a limit of its own is what lets it be spent.
+func (c *comparison) tokenSpend(name string, current *Guard, was, now rate) {
+	switch narrow := current.narrowLimits(); {
+	case was.amount > 0 || now.amount == 0:
+		c.limit("spending "+name, was, now)
+	case current.capsTransfers():
+		c.change(true, "lets %s be sent or spent, up to %s beyond what was bought; until now it could only be sold", name, now)
+	case len(narrow) > 0:
+		c.change(true, "limits spending %s to %s, and so allows paying with it under the limit on %s, which was refused", name, now, narrow[0])
+	default:
+		c.limit("spending "+name, was, now)
+	}
+}
+
+func (c *comparison) tokens(was, now *Guard) {
+	current, next := was.rules, now.rules
 	wasListed, nowListed := listedMints(current), listedMints(next)
-	for _, mint := range slices.Concat(wasListed, without(nowListed, wasListed), []string{sandbox.AnyMint}) {
-		before, after, name := was.rule(mint), now.rule(mint), mint
-		if mint == sandbox.AnyMint {
-			name = "each unlisted mint"
-		}
-		c.limit("buying "+name, lamportRate(before.BuyLimit), lamportRate(after.BuyLimit))
-		c.limit("spending "+name, tokenRate(before.SpendLimit), tokenRate(after.SpendLimit))
+	for _, mint := range slices.Concat(wasListed, without(nowListed, wasListed), []string{unlistedMint}) {
+		before, after := was.tokens.rule(mint), now.tokens.rule(mint)
+		c.limit("buying "+mint, lamportRate(before.BuyLimit), lamportRate(after.BuyLimit))
+		c.tokenSpend(mint, was, tokenRate(before.SpendLimit), tokenRate(after.SpendLimit))
 	}
 	switch {
 	case current.OnlyListedTokens && next.OnlyListedTokens:
@@ -156,98 +189,4 @@ func listedMints(rules *sandbox.Rules) []string {
 		}
 	}
 	return mints
-}
-
-func (c *comparison) stranded(was, now map[solana.PublicKey]*permit, registry *chain.Registry, holdings *sandbox.Holdings) {
-	var lostExits []string
-	for _, program := range registry.Programs() {
-		if was[program.ID].canSell() && !now[program.ID].canSell() {
-			lostExits = append(lostExits, program.Name)
-		}
-	}
-	for _, token := range holdings.Tokens {
-		if len(lostExits) > 0 && token.AcquiredBySandbox && token.Amount > 0 {
-			c.warnings = append(c.warnings, fmt.Sprintf("Strands %s: an agent could no longer sell it through %s. You can still withdraw it.",
-				quantity(token.Amount, token.Mint), strings.Join(lostExits, " or ")))
-		}
-	}
-	for _, position := range holdings.Positions {
-		program, known := registry.Lookup(position.Program)
-		if known && was[program.ID] != nil && !now[program.ID].covers(was[program.ID]) {
-			c.warnings = append(c.warnings, fmt.Sprintf("May strand the %s %s: only an agent can unwind it, and these rules allow less of %s.",
-				position.Label, position.Account, program.Name))
-		}
-	}
-}
-
-// rate is a limit as an owner reads it. Its amount is zero when there is no limit.
-type rate struct {
-	amount   sandbox.Amount
-	seconds  int64
-	lamports bool
-}
-
-func perAction(lamports *sandbox.Amount) rate {
-	if lamports == nil {
-		return rate{}
-	}
-	return rate{amount: *lamports, lamports: true}
-}
-
-func lamportRate(l *sandbox.LamportLimit) rate {
-	if l == nil {
-		return rate{}
-	}
-	return rate{amount: l.Lamports, seconds: l.WindowSeconds, lamports: true}
-}
-
-func tokenRate(l *sandbox.TokenLimit) rate {
-	if l == nil {
-		return rate{}
-	}
-	return rate{amount: l.Amount, seconds: l.WindowSeconds}
-}
-
-// exceeds reports whether more can be spent under r than under other, in one of other's windows.
-func (r rate) exceeds(other rate) bool {
-	windows := int64(1)
-	if r.seconds > 0 {
-		windows = (other.seconds + r.seconds - 1) / r.seconds
-	}
-	most := new(big.Int).SetUint64(uint64(r.amount))
-	return most.Mul(most, big.NewInt(windows)).Cmp(new(big.Int).SetUint64(uint64(other.amount))) > 0
-}
-
-func (r rate) phrase() string {
-	if r.amount == 0 {
-		return "no spend limit of its own"
-	}
-	return "a spend limit of " + r.String()
-}
-
-func (r rate) String() string {
-	text := r.amount.String() + " units"
-	if r.lamports {
-		text = strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%d.%09d", r.amount/1e9, r.amount%1e9), "0"), ".") + " SOL"
-	}
-	if r.seconds > 0 {
-		text += " in " + period(r.seconds)
-	}
-	return text
-}
-
-func period(seconds int64) string {
-	count, unit := seconds, "second"
-	switch {
-	case seconds%86_400 == 0:
-		count, unit = seconds/86_400, "day"
-	case seconds%3600 == 0:
-		count, unit = seconds/3600, "hour"
-	case seconds%60 == 0:
-		count, unit = seconds/60, "minute"
-	}
-	if count != 1 {
-		unit += "s"
-	}
-	return fmt.Sprintf("%d %s", count, unit)
 }

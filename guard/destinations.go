@@ -58,7 +58,7 @@ func checkMarket(s *scene, step *replay.Step, p *policy.Instruction) *sandbox.Re
 	markets := s.frame(step).permit.markets
 	if given, found := p.Market.Resolve(step.Accounts, step.Data); !found || !slices.Contains(markets, given) {
 		return misdirected(s, step, given, "names as its "+p.Market.Name).
-			WithHint("The rules allow these markets: %v. Only the owner can add one.", markets)
+			WithHint("%s", marketsHint(markets))
 	}
 	return nil
 }

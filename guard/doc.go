@@ -32,8 +32,8 @@
 //  9. admit.go weighs those against usage, with limits.go, exit_reserve.go and pace.go. overrun.go is for the landing.
 //
 // guard.go verifies the owner's signature, and spell.go writes out the defaults that the owner signs. The other files
-// cannot let anything through: screen.go refuses early, failed_trial.go and wording.go choose words, and compare.go
-// describes a change of rules.
+// cannot let anything through: screen.go refuses early, failed_trial.go, wording.go and fit.go choose words,
+// describe.go puts rules into words, and compare.go and cautions.go review a change of them.
 //
 // # Trusted code
 //

@@ -115,10 +115,10 @@ func leavesTooLittle(balance, shortfall sandbox.Amount) *sandbox.Refusal {
 		"The action could leave the wallet with less than %d lamports, which it keeps for selling what it bought.", policy.ExitReserve)
 	refusal.BalanceLamports = &balance
 	if shortfall == 0 {
-		return refusal.WithHint("Spend less, sell a token first, or ask the owner for more SOL.")
+		return refusal.WithHint("Spend less, sell a token if the sandbox holds one, or ask the owner for more SOL.")
 	}
 	refusal.ShortfallLamports = &shortfall
-	return refusal.WithHint("Spend at least %d lamports less, sell a token first, or ask the owner for more SOL.", shortfall)
+	return refusal.WithHint("Spend at least %d lamports less, sell a token if the sandbox holds one, or ask the owner for more SOL.", shortfall)
 }
 
 // strandingWarnings is for a withdrawal, which may take the exit reserve too.

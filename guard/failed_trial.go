@@ -88,12 +88,9 @@ func checkFunds(e *evidence) *sandbox.Refusal {
 		return nil
 	}
 	refusal := sandbox.Refuse(sandbox.CodeInsufficientFunds, "The wallet has too little SOL for the action, its fee and its rent.").
-		WithHint("Spend less, sell a token first, or ask the owner to send SOL to %s.", e.guard.wallet)
+		WithHint("%s", fundsHint(e.scene, lacksFee))
 	if leavesDust {
 		refusal.Message = "The action would leave the wallet with some SOL, but less than the rent that it must keep."
-	}
-	if e.withdrawal && !lacksFee {
-		refusal.Hint = `Withdraw less, or set lamports to "all", which takes everything but the fee. A token withdrawal needs SOL for its fee and rent.`
 	}
 	// A transaction that never loaded may come with no balances at all.
 	if wallet := e.First(e.guard.wallet); wallet != nil && (wallet.Before > 0 || f.name == "AccountNotFound") {
@@ -154,6 +151,9 @@ func refuseFailedTrial(e *evidence) *sandbox.Refusal {
 		if flow := lastFlow(e.scene, root); f.custom != nil && *f.custom == codeBalanceTooLow && flow != nil && e.isOwn(flow.From) {
 			refusal.Mint = flow.Asset.String()
 			refusal.Hint = "The sandbox's account held " + quantity(flow.From.TokensBefore, refusal.Mint) + ". Use at most that."
+			if flow.From.TokensBefore == 0 {
+				refusal.Hint = "The sandbox's account held none of " + refusal.Mint + ". An action still in flight does not count yet."
+			}
 		}
 	}
 	return refusal

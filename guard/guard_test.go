@@ -130,7 +130,7 @@ func TestCompare_Revisions_InPlainWords(t *testing.T) {
 		return `"programs": [{"name": "pump", "spendLimit": {"lamports": ` + lamports + `, "windowSeconds": ` + seconds + `}}]`
 	}
 	holdings := &sandbox.Holdings{
-		Tokens:    []sandbox.TokenHolding{{Mint: "bought", Amount: 5, AcquiredBySandbox: true}, {Mint: "spam", Amount: 5}},
+		Tokens:    []sandbox.TokenHolding{{Mint: "bought", Amount: 5, AcquiredBySandbox: true}},
 		Positions: []sandbox.Position{{Program: programID("Kamino").String(), Account: "place", Label: "obligation"}},
 	}
 	for _, c := range []struct{ from, to, change, warning string }{
@@ -151,5 +151,6 @@ func TestCompare_Revisions_InPlainWords(t *testing.T) {
 	}
 	changes, warnings := guard.Compare(nil, rulesOf(pumpOnly), registry(), nil)
 	require.Len(t, changes, 2)
-	require.Empty(t, warnings)
+	require.Len(t, warnings, 3)
+	require.Contains(t, warnings[0], "Pump.fun has no spend limit")
 }

@@ -131,10 +131,12 @@ func (l *limit) exceeded(attempted, remaining sandbox.Amount) *sandbox.Refusal {
 	switch {
 	case l.meter == sandbox.MeterPriorityFees:
 		return refusal.WithHint("Set computeUnitPriceMicroLamports to 0: actions still pass at the base fee.")
+	case remaining == 0 && attempted > l.cap:
+		return refusal.WithHint("Nothing is left, and waiting will not make this much fit. Ask the owner for a higher limit, or ask for less later.")
 	case remaining == 0:
 		return refusal.WithHint("Nothing is left. Wait for earlier spending to leave the window, or ask the owner for a higher limit.")
 	case attempted > l.cap:
-		return refusal.WithHint("Lower the amount by at least %d; waiting will not make it fit. %s", attempted-remaining, worstCaseHint)
+		return refusal.WithHint("The action may take at most %s; waiting will not make this much fit. %s", quantity(remaining, l.unit), worstCaseHint)
 	}
-	return refusal.WithHint("Lower the amount by at least %d, or wait for earlier spending to leave the window. %s", attempted-remaining, worstCaseHint)
+	return refusal.WithHint("The action may take at most %s, until earlier spending leaves the window. %s", quantity(remaining, l.unit), worstCaseHint)
 }

@@ -34,6 +34,8 @@ type Verdict struct {
 	reserve, spent sandbox.Charges
 	// reserveTokens is the most that the arguments let the action spend of each mint.
 	reserveTokens map[string]sandbox.Amount
+	// boundSOL is the same for SOL, fee and rent aside.
+	boundSOL sandbox.Amount
 	// cost is what the trace took from the sandbox, keyed like Worst.
 	cost sandbox.Debits
 	// balances is what the trial saw of each key of Debits.
@@ -125,7 +127,7 @@ func (v *Verdict) addTokens(call *callOutlay) {
 func (v *Verdict) addSOL(call *callOutlay) {
 	worst, cost := call.worst(replay.SOL), call.costs.of(replay.SOL)
 	withRent := worst.Plus(call.worstRent())
-	v.MaxOutflow = v.MaxOutflow.Plus(withRent)
+	v.MaxOutflow, v.boundSOL = v.MaxOutflow.Plus(withRent), v.boundSOL.Plus(worst)
 	add(v.cost, sandbox.SOL, cost.Plus(call.rent))
 	add(v.Worst, sandbox.SOL, withRent)
 	if !call.isBounded(replay.SOL) {

@@ -2,11 +2,13 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/guard/internal/replay"
+	"paddock/internal/base/baseline"
 	"paddock/sandbox"
 )
 
@@ -14,8 +16,8 @@ import (
 
 const (
 	authorityHint = "No rules allow handing over control. Move value with a transfer to the owner or the allowlist."
-	exitHint      = "That call passes as an exit: an action that only sells tokens which the sandbox holds, with the proceeds " +
-		"to the sandbox. Send the sell in an action of its own."
+	exitHint      = "That call passes only in an exit: an action that does nothing but sell tokens which the sandbox holds, on the coin's " +
+		"own curve or canonical pool, with the proceeds to the sandbox."
 	worstCaseHint = "What counts is the most that the arguments allow (a buy's maximum cost, say), with any rent that the action could pay."
 )
 
@@ -112,14 +114,58 @@ func misdirectedFlow(s *scene, flow *replay.Flow) *sandbox.Refusal {
 
 func destinationHint(s *scene) string {
 	const shown = 5
+	if s.withdrawal {
+		return fmt.Sprintf("A withdrawal pays only the owner, %s.", s.guard.owner)
+	}
 	hint := fmt.Sprintf("Value may go to the sandbox (%s) or its owner (%s)", s.guard.wallet, s.guard.owner)
-	if list := s.guard.rules.TransferAllowlist; len(list) > 0 && !s.withdrawal {
+	if list := s.guard.rules.TransferAllowlist; len(list) > 0 {
 		hint += ", or to the allowlist: " + strings.Join(list[:min(len(list), shown)], ", ")
 		if len(list) > shown {
 			hint += fmt.Sprintf(" and %d more", len(list)-shown)
 		}
 	}
 	return hint + ". Only the owner can allow another address."
+}
+
+func feeHint(most, baseFee sandbox.Amount) string {
+	if baseFee > most {
+		return fmt.Sprintf("The base fee alone is %d lamports, so nothing passes until the owner raises limits.maxNetworkFeeLamports.", baseFee)
+	}
+	return fmt.Sprintf("That leaves at most %d lamports above the base fee. Lower computeUnitPriceMicroLamports, or leave it out for a price that fits.", most-baseFee)
+}
+
+func (g *Guard) listedTokensHint() string {
+	if g.buysNothing() {
+		return "The rules list no token. Only the owner can add one."
+	}
+	return "Use a mint from the rules' tokens. Only the owner can add one."
+}
+
+func marketsHint(markets []solana.PublicKey) string {
+	if len(markets) == 0 {
+		return "The rules allow no market. Only the owner can add one."
+	}
+	return "The rules allow these markets: " + strings.Join(solana.PublicKeySlice(markets).ToBase58(), ", ") + ". Only the owner can add one."
+}
+
+// fundsHint is for a wallet with too little SOL. One that cannot pay a fee cannot sell or withdraw less either.
+func fundsHint(s *scene, lacksFee bool) string {
+	topUp := fmt.Sprintf("ask the owner to send SOL to %s.", s.guard.wallet)
+	if s.guard.forOwner {
+		topUp = fmt.Sprintf("send SOL to %s.", s.guard.wallet)
+	}
+	movesTokens := slices.ContainsFunc(s.Steps, func(step *replay.Step) bool {
+		return step.Program == baseline.Token || step.Program == baseline.Token2022 || step.Program == baseline.AssociatedToken
+	})
+	switch {
+	case lacksFee:
+		return "The wallet cannot pay even the fee: " + topUp
+	case s.withdrawal && movesTokens:
+		return "A token withdrawal needs SOL for its fee and rent: " + topUp
+	case s.withdrawal:
+		return `Withdraw less, or set lamports to "all", which takes everything but the fee.`
+	}
+	return "Spend less, sell a token if the sandbox holds one, or " + topUp
 }
 
 func assetName(asset solana.PublicKey) string {

@@ -23,7 +23,7 @@ func permit(who store.Principal, terms store.Terms, action *sandbox.Action) *san
 			WithHint("The grant covers %s. Ask the owner to add %s.", strings.Join(append([]string{"reading"}, terms.Granted...), " and "), action.Grant())
 	case action.Args.Mint != "" || action.Args.TokenAccount != "":
 		return sandbox.Refuse(sandbox.CodeActionNotGranted, "Only the owner can withdraw a token.").
-			WithHint("Sell the token and withdraw the SOL, or transfer it to the owner with invoke.")
+			WithHint("Ask the owner to withdraw it. With a grant of invoke you can sell it, if the rules allow, and then withdraw the SOL.")
 	case terms.Paused:
 		return sandbox.Refuse(sandbox.CodePaused, "The sandbox is paused.").WithHint("Only the owner can resume it.")
 	case terms.RulesRevision == 0:
@@ -41,7 +41,7 @@ func permitOwner(terms store.Terms, action *sandbox.Action) *sandbox.Refusal {
 			WithHint("Use the key of an agent that is granted invoke.")
 	case terms.Wallet == "":
 		return sandbox.Refuse(sandbox.CodeGuardUnavailable, "The sandbox has no wallet yet.").
-			WithHint("A worker gives it one within seconds: check that one is running.")
+			WithHint("A worker gives it one within seconds. If this lasts, the operator should check that one is running.")
 	}
 	return nil
 }

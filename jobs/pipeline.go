@@ -85,7 +85,7 @@ func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err erro
 		}
 		next, again := r.next(o, err)
 		if !again || !pause(ctx, r.delayAfter(err)) {
-			return judged, err
+			return judged, w.stages.withLargestAmount(ctx, o, r, err)
 		}
 		r = round{choices: next, plan: r.plan}
 	}

@@ -72,7 +72,7 @@ func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, who store.Princi
 		}
 		next, again := r.next(o, err)
 		if !again {
-			return preview, err
+			return preview, p.stages.withLargestAmount(ctx, o, r, err)
 		}
 		r = round{choices: next, plan: r.plan}
 	}

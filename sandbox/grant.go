@@ -52,11 +52,13 @@ type Grant struct {
 	AgentName   string `json:"agentName"`
 	GrantTerms
 	CreatedAt time.Time `json:"createdAt"`
+	// Warnings, in the answer to granting, say that the new terms took the end off the grant that they replaced.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // GrantTerms is what a grant allows, and until when.
 type GrantTerms struct {
-	// Actions are among ActionInvoke and ActionWithdraw. With none, the agent can only read.
+	// Actions are among ActionInvoke and ActionWithdraw. Invoke covers transfers to the allowlist. With none, the agent can only read.
 	Actions   []string   `json:"actions"`
 	ExpiresAt *time.Time `json:"expiresAt,omitempty"`
 }

@@ -10,6 +10,6 @@ type RulesDraft struct {
 	// Unchanged is true if the rules in force are this same document.
 	Unchanged bool     `json:"unchanged"`
 	Changes   []string `json:"changes"`
-	// Warnings say what the revision loosens or strands.
+	// Warnings say what the revision loosens, makes impossible or strands, and name each null in the file.
 	Warnings []string `json:"warnings"`
 }

@@ -26,7 +26,7 @@ const (
 type Rules struct {
 	Version  int           `json:"version"`
 	Programs []ProgramRule `json:"programs"`
-	// TransferAllowlist names the wallets, beside the owner's, that may receive any amount.
+	// TransferAllowlist names the wallets, beside the owner's, that may be paid, within the limits.
 	TransferAllowlist []string    `json:"transferAllowlist"`
 	Limits            Limits      `json:"limits,omitzero"`
 	Tokens            []TokenRule `json:"tokens,omitempty"`

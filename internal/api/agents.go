@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"paddock/internal/wording"
 	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"
@@ -22,7 +23,7 @@ func (s *Server) termsRoutes() {
 	handle(s, forOwner("GET /v1/owner/agents", "list-agents", "List the owner's agents"), s.listAgents)
 	handle(s, forOwner("PUT /v1/owner/agents/{agent}/key", "rotate-key", "Replace an agent's key"), s.rotateKey)
 	handle(s, forOwner("GET /v1/owner/grants", "list-grants", "List the grants that are not revoked"), s.listGrants)
-	handle(s, forOwner("PUT "+ownerSandboxPath+"/grants/{agent}", "grant", "Let an agent use a sandbox"), s.grant)
+	handle(s, forOwner("PUT "+ownerSandboxPath+"/grants/{agent}", "grant", "Let an agent use a sandbox, replacing any terms that it had; invoke can pay the transfer allowlist"), s.grant)
 	register(s, forOwner("DELETE "+ownerSandboxPath+"/grants/{agent}", "revoke", "End an agent's grant"), s.revoke)
 	s.rulesRoutes()
 }
@@ -67,7 +68,7 @@ func (s *Server) listAgents(ctx context.Context, req *request, in *pageInput) (p
 func (s *Server) findAgent(ctx context.Context, owner, idOrName string) (sandbox.Agent, uuid.UUID, error) {
 	agent, err := s.store.FindAgent(ctx, owner, parseRef(idOrName))
 	if errors.Is(err, store.ErrNotFound) {
-		err = notFound("There is no agent %.80q.", idOrName).WithHint("Give an agent's id or name. The owner makes one with a4 owner agent create.")
+		err = notFound("There is no agent %.80q.", idOrName).WithHint("Give the id or name of one of the owner's agents.")
 	}
 	if err != nil {
 		return agent, uuid.Nil, err
@@ -127,6 +128,14 @@ func (s *Server) grant(ctx context.Context, req *request, in *grantInput) (*sand
 	if err != nil {
 		return nil, err
 	}
+	replaced, err := s.store.ListGrants(ctx, store.GrantQuery{Owner: req.Owner, SandboxID: req.Sandbox.ID, AgentID: agentID, Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	var warnings []string
+	if len(replaced) > 0 {
+		warnings = wording.LostExpiry(replaced[0].GrantTerms, terms)
+	}
 	grantedAt, err := s.store.SetGrant(ctx, req.Sandbox.ID, agentID, terms)
 	if err != nil {
 		return nil, err
@@ -134,7 +143,7 @@ func (s *Server) grant(ctx context.Context, req *request, in *grantInput) (*sand
 	s.announce(ctx, req.Sandbox.ID)
 	return &sandbox.Grant{
 		SandboxID: req.Sandbox.ID.String(), SandboxName: req.Sandbox.Name, AgentID: agent.ID, AgentName: agent.Name,
-		GrantTerms: terms, CreatedAt: grantedAt,
+		GrantTerms: terms, CreatedAt: grantedAt, Warnings: warnings,
 	}, nil
 }
 

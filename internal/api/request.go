@@ -133,7 +133,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 }
 
 func tooLarge(limit int64) error {
-	return withStatus(http.StatusRequestEntityTooLarge, invalid("The body is larger than %d bytes.", limit).WithHint("Split it into smaller requests."))
+	return withStatus(http.StatusRequestEntityTooLarge, invalid("The body is larger than %d bytes.", limit).WithHint("Shorten it or, if it is a list, send it in parts."))
 }
 
 type statusWriter struct {

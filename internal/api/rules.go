@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"paddock/guard"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 	"paddock/store"
 )
@@ -94,6 +95,7 @@ func (s *Server) draftRules(ctx context.Context, req *request, _ *none) (*sandbo
 	if err != nil {
 		return nil, badRules(err)
 	}
+	draft.Warnings = append(draft.Warnings, wording.NullWarnings(req.body)...)
 	if draft.Subject, err = s.subjectOf(req.Sandbox); err != nil {
 		return nil, err
 	}
@@ -146,6 +148,9 @@ func (s *Server) submitRules(ctx context.Context, req *request, in *withBody[san
 	}
 	in.Body.Signature = signature.String()
 	if _, err := guard.Open(in.Body, subject, s.deps.Registry); err != nil {
+		if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused {
+			return nil, refusal.WithHint("Draft the rules, and send the draft's document and message unchanged, with the owner's signature of the message.")
+		}
 		return nil, badRules(err)
 	}
 	stored, err := s.store.AddRules(ctx, req.Sandbox.ID, in.Body)

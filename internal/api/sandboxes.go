@@ -55,7 +55,7 @@ func idOf(box store.Sandbox) uuid.UUID { return box.ID }
 func walletOf(box store.Sandbox) (solana.PublicKey, error) {
 	if box.Wallet == "" {
 		return solana.PublicKey{}, unavailable("The sandbox has no wallet address yet.").
-			WithHint("A worker gives it one within seconds. If this lasts, check that a worker is running.")
+			WithHint("A worker gives it one within seconds. If this lasts, the operator should check that a worker is running.")
 	}
 	return solana.PublicKeyFromBase58(box.Wallet)
 }

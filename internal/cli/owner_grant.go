@@ -10,38 +10,58 @@ import (
 
 	"paddock/client"
 	"paddock/internal/cli/fleet"
+	"paddock/internal/grants"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
 func (a *app) grantCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "grant AGENT", Short: "Let an agent use a sandbox, replacing any terms that it had", Args: cobra.ExactArgs(1),
+		Use: "grant AGENT", Short: "Let an agent use a sandbox, replacing the actions that it had", Args: cobra.ExactArgs(1),
+		Long:    "Let an agent use a sandbox, replacing the actions that it had.\n\ninvoke: " + wording.InvokeGrant + "\nwithdraw: " + wording.WithdrawGrant,
 		Example: "  a4 owner grant trader --actions invoke,withdraw --expires 7d",
 	}
 	actions := wordsFlag(cmd, "actions", "the `actions` that it may ask for: invoke, withdraw, or none to let it only read")
-	expires := parsedFlag(cmd, "expires", "when the grant ends: a `time`, a date (UTC), or a length such as 12h or 7d", parseExpiry)
+	expires := parsedFlag(cmd, "expires", "when the grant ends: a `time`, a date (UTC), a length such as 12h or 7d, or never; left out, a grant keeps its end", parseExpiry)
 	targets := a.targetFlags(cmd)
 	_ = cmd.MarkFlagRequired("actions")
 	completeWith(cmd, "actions", "invoke", "withdraw", "invoke,withdraw", "none")
-	cmd.RunE = a.asOwner(func(ctx context.Context, _ *client.Owner, args []string) (err error) {
-		terms := sandbox.GrantTerms{ExpiresAt: pick(expires.set, &expires.value, nil)}
-		if terms.Actions, err = fleet.ParseActions(pick(strings.EqualFold(actions.String(), "none"), nil, *actions)); err != nil {
+	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
+		granted, err := fleet.ParseActions(pick(strings.EqualFold(actions.String(), "none"), nil, *actions))
+		if err != nil {
 			return usagef("--actions: %w", err)
 		}
-		return a.forEachTarget(ctx, targets, "granted to "+args[0]+": "+describeTerms(terms), func(ctx context.Context, box *client.OwnedSandbox) error {
-			_, err := box.Grant(ctx, args[0], terms)
-			return err
+		return a.forEachTarget(ctx, targets, func(ctx context.Context, id string) (done string, err error) {
+			terms := sandbox.GrantTerms{Actions: granted, ExpiresAt: pick(expires.value.IsZero(), nil, &expires.value)}
+			if !expires.set {
+				if terms.ExpiresAt, err = grants.Expiry(ctx, owner, id, args[0]); err != nil {
+					return "", err
+				}
+			}
+			grant, err := owner.Sandbox(id).Grant(ctx, args[0], terms)
+			if err != nil {
+				return "", err
+			}
+			return strings.Join(append([]string{"granted to " + args[0] + ": " + describeTerms(terms)}, grant.Warnings...), ". "), nil
 		})
 	})
 	return cmd
 }
 
+// parseExpiry gives the zero time for a grant with no end.
 func parseExpiry(text string) (time.Time, error) {
+	if strings.EqualFold(strings.TrimSpace(text), wording.Never) {
+		return time.Time{}, nil
+	}
 	now := time.Now().UTC().Truncate(time.Second)
 	if length, err := sandbox.ParseAge(text); err == nil {
 		return now.Add(length), nil
 	}
-	return sandbox.ParseSince(text, now)
+	end, err := sandbox.ParseSince(text, now)
+	if err == nil && end.IsZero() {
+		err = errors.New("that time is not in the future")
+	}
+	return end, err
 }
 
 func describeTerms(terms sandbox.GrantTerms) string {
@@ -56,8 +76,8 @@ func (a *app) revokeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "revoke AGENT", Short: "End an agent's grant; nothing more is signed for it", Args: cobra.ExactArgs(1)}
 	targets := a.targetFlags(cmd)
 	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
-		err := a.forEachTarget(ctx, targets, "no longer granted to "+args[0], func(ctx context.Context, box *client.OwnedSandbox) error {
-			return box.Revoke(ctx, args[0])
+		err := a.forEachTarget(ctx, targets, func(ctx context.Context, id string) (string, error) {
+			return "no longer granted to " + args[0], owner.Sandbox(id).Revoke(ctx, args[0])
 		})
 		if err != nil {
 			return err
@@ -71,14 +91,16 @@ func (a *app) revokeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) forEachTarget(ctx context.Context, targets *targets, done string, work func(context.Context, *client.OwnedSandbox) error) error {
+// forEachTarget prints a row for each sandbox, with what work says that it did there.
+func (a *app) forEachTarget(ctx context.Context, targets *targets, work func(ctx context.Context, sandboxID string) (string, error)) error {
 	boxes, err := targets.list(ctx, nil)
 	if err != nil {
 		return err
 	}
-	progress := a.newProgress()
-	errs := fleet.Each(ctx, "Sandboxes", len(boxes), fleet.Parallelism, progress.update, func(ctx context.Context, i int) error {
-		return work(ctx, a.ownerClient.Sandbox(boxes[i].ID))
+	progress, done := a.newProgress(), make([]string, len(boxes))
+	errs := fleet.Each(ctx, "Sandboxes", len(boxes), fleet.Parallelism, progress.update, func(ctx context.Context, i int) (err error) {
+		done[i], err = work(ctx, boxes[i].ID)
+		return err
 	})
 	progress.clear()
 	if len(boxes) == 1 && errs[0] != nil {
@@ -87,7 +109,7 @@ func (a *app) forEachTarget(ctx context.Context, targets *targets, done string, 
 	results, rows := make([]result, len(boxes)), make([][]any, len(boxes))
 	for i, box := range boxes {
 		results[i] = newResult(box, errs[i])
-		rows[i] = []any{box.Name, pick[any](errs[i] == nil, done, results[i].failure())}
+		rows[i] = []any{box.Name, pick[any](errs[i] == nil, done[i], results[i].failure())}
 	}
 	return errors.Join(a.print(pageOf(results), func() { a.table("", rows) }), overall(errs))
 }

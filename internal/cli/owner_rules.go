@@ -98,7 +98,7 @@ func (s *signing) sign(ctx context.Context, progress *progress) {
 func (a *app) noteDrafts(s *signing) {
 	var changes, warnings remarks
 	for i, draft := range s.drafts {
-		if draft != nil && !draft.Unchanged {
+		if draft != nil {
 			changes.add(s.boxes[i].Name, draft.Changes...)
 			warnings.add(s.boxes[i].Name, draft.Warnings...)
 		}

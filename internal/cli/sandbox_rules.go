@@ -70,49 +70,21 @@ func (a *app) writeProgramGuide(program sandbox.ProgramGuide) {
 }
 
 func (a *app) writeRules(rules *sandbox.Rules) {
-	var lines facts
-	window := func(limit *sandbox.LamportLimit) string {
-		return fmt.Sprintf("%s per %s", wording.SOL(limit.Lamports), wording.Span(limit.WindowSeconds))
-	}
-	for _, program := range rules.Programs {
-		text := program.Name + ": " + pick(program.Enabled, listOr(program.Instructions, "exits only"), "disabled")
-		if program.Enabled && program.SpendLimit != nil {
-			text += "; at most " + window(program.SpendLimit)
+	for _, section := range guard.Describe(rules) {
+		var lines facts
+		for _, fact := range section.Facts {
+			lines.add(strings.ToLower(fact.Label), fact.String())
 		}
-		lines.add("program", text)
+		a.linef("  %s", section.Title)
+		a.table("    ", lines)
 	}
-	lines.add("may pay", strings.Join(append([]string{"the owner"}, rules.TransferAllowlist...), ", "))
-	if limit := rules.Limits.PerActionLamports; limit != nil {
-		lines.add("each action", "at most "+wording.SOL(*limit))
-	}
-	if limit := rules.Limits.Window; limit != nil {
-		lines.add("all outflow", "at most "+window(limit))
-	}
-	if limit := rules.Limits.MaxNetworkFeeLamports; limit != nil {
-		lines.add("network fee", "at most "+wording.SOL(*limit)+" per action")
-	}
-	if limit := rules.Limits.PriorityFees; limit != nil {
-		lines.add("priority fees", "at most "+window(limit))
-	}
-	for _, token := range rules.Tokens {
-		mint := pick(token.Mint == sandbox.AnyMint, "each other mint", token.Mint)
-		if token.BuyLimit != nil {
-			mint += "; buy for at most " + window(token.BuyLimit)
-		}
-		if token.SpendLimit != nil {
-			mint += fmt.Sprintf("; spend at most %s raw units per %s", token.SpendLimit.Amount, wording.Span(token.SpendLimit.WindowSeconds))
-		}
-		lines.add("token", mint)
-	}
-	lines.add("may buy", pick(rules.OnlyListedTokens, "only the tokens listed", ""))
-	a.table("  ", lines)
 }
 
 func (a *app) rulesValidateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "validate FILE", Short: "Check a rules file offline, and show it with its defaults", Args: cobra.ExactArgs(1)}
 	programsDir := cmd.Flags().String("programs-dir", "", "a `folder` of programs that the server adds to the built-in ones (A4_PROGRAMS_DIR)")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		_, rules, err := a.readRules(args[0])
+		text, rules, err := a.readRules(args[0])
 		if err != nil {
 			return err
 		}
@@ -129,9 +101,14 @@ func (a *app) rulesValidateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.print(map[string]any{"valid": true, "rules": spelled}, func() {
+		_, leftOpen := guard.Compare(nil, spelled, registry, nil)
+		warnings := append(append([]string{}, wording.NullWarnings(text)...), leftOpen...)
+		return a.print(map[string]any{"valid": true, "rules": spelled, "warnings": warnings}, func() {
 			a.linef("%s is valid.\n", args[0])
 			a.writeRules(spelled)
+			for _, warning := range warnings {
+				a.linef("Warning: %s", warning)
+			}
 		})
 	}
 	return cmd

@@ -44,7 +44,7 @@ func TestSandbox_Trade_BuyReadSellAndWithdraw(t *testing.T) {
 	require.Regexp(t, `Pump.fun spend +9\.89\d+ SOL +10 SOL +24h`, sh.ok("sandbox status"))
 	require.Contains(t, sh.ok("sandbox holdings"), coin+"  bought by the sandbox")
 	require.Contains(t, sh.ok("sandbox holdings --csv"), "\n"+coin+",")
-	require.Contains(t, sh.ok("sandbox rules show"), "at most 10 SOL per 24h")
+	require.Contains(t, sh.ok("sandbox rules show"), "10 SOL in 1 day")
 	require.Contains(t, sh.ok("sandbox action "+bought.ID), "TradeEvent")
 	require.Contains(t, sh.ok("sandbox reads"), "BondingCurve")
 	curve := sh.ok("sandbox derive --program pump.fun --account bondingCurve --with mint=" + coin)

@@ -2,8 +2,11 @@ package dashboard
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
+	"paddock/internal/grants"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -86,6 +89,19 @@ type grantsPage struct {
 	Pager      pager
 }
 
+// Invoke and Withdraw say what each grant allows.
+func (grantsPage) Invoke() string { return wording.InvokeGrant }
+
+func (grantsPage) Withdraw() string { return wording.WithdrawGrant }
+
+func (v *visit) showAgentGrants() error {
+	found, err := v.owner.Grants(v.ctx(), sandbox.GrantQuery{Agent: v.r.PathValue("agent"), Cursor: v.field("cursor"), Limit: pageSize})
+	if err != nil {
+		return err
+	}
+	return v.render("agent_grants", grantsPage{Grants: found.Items, Pager: v.pagerAt(v.r.URL.Path, found.NextCursor)})
+}
+
 func (v *visit) showGrants() error {
 	grants, err := v.owner.Grants(v.ctx(), sandbox.GrantQuery{Sandbox: v.Sandbox.ID, Cursor: v.field("cursor"), Limit: pageSize})
 	if err != nil {
@@ -104,19 +120,30 @@ func (v *visit) showGrants() error {
 }
 
 func (v *visit) grant() error {
-	terms := sandbox.GrantTerms{Actions: v.Form["action"]}
-	if text := v.field("expires"); text != "" {
-		life, err := sandbox.ParseAge(text)
-		if err != nil {
-			return v.again(invalid("Expires after: %v.", err), (*visit).showGrants)
-		}
-		terms.ExpiresAt = new(time.Now().Add(life))
-	}
-	grant, err := v.box.Grant(v.ctx(), v.field("agent"), terms)
+	end, err := v.grantEnd()
 	if err != nil {
 		return v.again(err, (*visit).showGrants)
 	}
-	return v.done(v.Base()+"/agents", grant.AgentName+" can now use this sandbox.")
+	grant, err := v.box.Grant(v.ctx(), v.field("agent"), sandbox.GrantTerms{Actions: v.Form["action"], ExpiresAt: end})
+	if err != nil {
+		return v.again(err, (*visit).showGrants)
+	}
+	return v.done(v.Base()+"/agents", grant.AgentName+" can now use this sandbox. The grant lasts "+wording.GrantEnd(grant.GrantTerms)+".")
+}
+
+// grantEnd gives nil for a grant with no end.
+func (v *visit) grantEnd() (end *time.Time, err error) {
+	switch text := v.field("expires"); {
+	case text == "":
+		return grants.Expiry(v.ctx(), v.owner, v.Sandbox.ID, v.field("agent"))
+	case !strings.EqualFold(text, wording.Never):
+		life, err := sandbox.ParseAge(text)
+		if err != nil {
+			return nil, invalid("Expires after: %v.", err)
+		}
+		end = new(time.Now().Add(life))
+	}
+	return end, nil
 }
 
 func (v *visit) revoke() error {

@@ -65,17 +65,18 @@ var (
 		"POST /session/demo":      (*visit).signInAsDemo,
 	}
 	ownerRoutes = map[string]page{
-		"POST /session/end":        (*visit).signOut,
-		"GET /{$}":                 (*visit).showSandboxes,
-		"POST /sandboxes":          (*visit).createSandbox,
-		"POST /pause":              (*visit).pause,
-		"POST /resume":             (*visit).resume,
-		"GET /agents":              (*visit).showAgents,
-		"POST /agents":             (*visit).createAgent,
-		"POST /agents/{agent}/key": (*visit).rotateKey,
-		"GET /history":             (*visit).showHistory,
-		"GET /log":                 (*visit).showLog,
-		"GET /live":                (*visit).streamChanges,
+		"POST /session/end":          (*visit).signOut,
+		"GET /{$}":                   (*visit).showSandboxes,
+		"POST /sandboxes":            (*visit).createSandbox,
+		"POST /pause":                (*visit).pause,
+		"POST /resume":               (*visit).resume,
+		"GET /agents":                (*visit).showAgents,
+		"POST /agents":               (*visit).createAgent,
+		"GET /agents/{agent}/grants": (*visit).showAgentGrants,
+		"POST /agents/{agent}/key":   (*visit).rotateKey,
+		"GET /history":               (*visit).showHistory,
+		"GET /log":                   (*visit).showLog,
+		"GET /live":                  (*visit).streamChanges,
 	}
 	// sandboxRoutes are under /sandboxes/{sandbox}.
 	sandboxRoutes = map[string]page{

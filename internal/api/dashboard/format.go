@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"paddock/guard"
 	"paddock/internal/base/names"
 	"paddock/internal/wording"
 	"paddock/sandbox"
@@ -28,6 +29,7 @@ var templateFuncs = template.FuncMap{
 	"signed":    func(delta sandbox.Delta, decimals uint8) string { return grouped(wording.Signed(delta, decimals)) },
 	"figure":    splitFigure,
 	"inSOL":     inSOL,
+	"describe":  guard.Describe,
 	"join":      strings.Join,
 	"has":       slices.Contains[[]string],
 	"list":      func(items ...any) []any { return items },

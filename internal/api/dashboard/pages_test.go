@@ -58,7 +58,7 @@ func TestDashboard_Sandboxes_SearchesPagesAndPauses2000(t *testing.T) {
 
 	v.post("/pause", "sandbox", created[7].ID).is(http.StatusSeeOther)
 	require.Equal(t, names[7:8], v.get("/?status=paused").all(sandboxNames))
-	require.Contains(t, v.post("/pause", "all", "").is(http.StatusSeeOther).Cookies()[0].Value, "Paused+2000+sandboxes")
+	require.Contains(t, v.post("/pause", "all", "").is(http.StatusSeeOther).Cookies()[0].Value, "Paused+1999+sandboxes.+bot-0007+was+already+paused.")
 	require.Empty(t, v.get("/?status=active").all(sandboxNames))
 }
 
@@ -147,7 +147,7 @@ func TestDashboard_Rules_WarnsOfWhatItStrandsAndKeepsPastRevisions(t *testing.T)
 	submit(solana.NewWallet().PrivateKey).is(http.StatusUnprocessableEntity)
 	submit(box.Owner.Key).is(http.StatusSeeOther)
 	v.get(base+"/rules").is(http.StatusOK, "Revision 2", "in force", "0.1 SOL")
-	v.get(base+"/rules/revisions/1").is(http.StatusOK, "replaced", "10 SOL per 24h")
+	v.get(base+"/rules/revisions/1").is(http.StatusOK, "replaced", "10 SOL in 1 day")
 	v.get(base+"/rules/revisions/3").is(http.StatusNotFound, "no revision 3")
 }
 

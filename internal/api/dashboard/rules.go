@@ -1,13 +1,21 @@
 package dashboard
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
+	"paddock/guard"
 	"paddock/sandbox"
 )
+
+var errRulesChanged = &problem{
+	Status: http.StatusConflict, Message: "The rules have changed since you reviewed these.", Hint: "Go back to editing, and review them again.",
+}
 
 type rulesPage struct {
 	// Signed and Rules are nil until the first revision.
@@ -82,10 +90,24 @@ func (v *visit) showBuilder(base *sandbox.Rules) error {
 	return v.render("rules_edit", newRulesForm(base, catalogue))
 }
 
+// EditedSince is the revision that was in force when the owner began the draft.
+func (v *visit) EditedSince() int {
+	if since, err := strconv.Atoi(v.field("since")); err == nil && v.isWrite() {
+		return since
+	}
+	if v.Sandbox == nil {
+		return 0
+	}
+	return v.Sandbox.RulesRevision
+}
+
 type reviewPage struct {
 	*sandbox.RulesDraft
 	Rules *sandbox.Rules
 }
+
+// Since is the revision that the review compares with.
+func (p reviewPage) Since() int { return p.Revision - 1 }
 
 func (v *visit) reviewRules() error {
 	base, err := parseDocument(v.Form.Get("base"))
@@ -121,23 +143,49 @@ func (v *visit) draft(form *rulesForm) (review reviewPage, err error) {
 	if review.RulesDraft, err = v.box.DraftRules(v.ctx(), file); err != nil {
 		return review, err
 	}
-	if review.Rules, err = parseDocument(review.Document); err == nil && review.Revision == 1 {
-		review.Warnings = append(review.Warnings, firstWarnings(review.Rules)...)
+	if review.Since() != v.EditedSince() {
+		if review.RulesDraft, err = v.redraftOnNewest(review); err != nil {
+			return review, err
+		}
 	}
+	review.Rules, err = parseDocument(review.Document)
 	return review, err
 }
 
-// firstWarnings names what a first revision leaves open. The API's warnings compare, and here have nothing to compare with.
-func firstWarnings(rules *sandbox.Rules) (warnings []string) {
-	for _, program := range rules.Programs {
-		if program.Enabled && program.SpendLimit == nil && rules.Limits.Window == nil {
-			warnings = append(warnings, program.Name+" has no spend limit, and neither has the sandbox's outflow.")
-		}
+// redraftOnNewest carries the owner's edits over to a revision that was signed while the builder was open.
+// The builder holds every setting, so as it stands it would undo that revision.
+func (v *visit) redraftOnNewest(stale reviewPage) (*sandbox.RulesDraft, error) {
+	start, startErr := v.documentOf(v.EditedSince())
+	newest, newestErr := v.documentOf(stale.Since())
+	if err := cmp.Or(startErr, newestErr); err != nil {
+		return nil, err
 	}
-	for _, address := range rules.TransferAllowlist {
-		warnings = append(warnings, "An agent can send funds to "+address+", from where you cannot take them back.")
+	file, err := mergeRules(start, stale.Document, newest)
+	if err != nil {
+		return nil, err
 	}
-	return warnings
+	draft, err := v.box.DraftRules(v.ctx(), file)
+	if err != nil {
+		return nil, err
+	}
+	if draft.Revision != stale.Revision {
+		return nil, errRulesChanged
+	}
+	draft.Warnings = slices.Insert(draft.Warnings, 0, fmt.Sprintf(
+		"Revision %d was signed while you were editing. Its changes are kept, except where you changed the same setting.", stale.Since()))
+	return draft, nil
+}
+
+// documentOf gives rules that hold only the defaults for revision 0.
+func (v *visit) documentOf(revision int) (string, error) {
+	if revision == 0 {
+		return guard.Spell(&sandbox.Rules{Version: sandbox.RulesVersion}, nil)
+	}
+	signed, err := v.box.Revision(v.ctx(), revision)
+	if err != nil {
+		return "", err
+	}
+	return signed.Document, nil
 }
 
 // reviewedMessage undoes what a browser does to the line ends of a form.
@@ -166,7 +214,7 @@ func (v *visit) signRulesAsDemo() error {
 		return err
 	}
 	if draft.Message != v.reviewedMessage() {
-		return &problem{Status: http.StatusConflict, Message: "The rules have changed since you reviewed these.", Hint: "Review them again."}
+		return errRulesChanged
 	}
 	demo, err := v.ownerClient(v.token, v.demoKey)
 	if err != nil {

@@ -16,13 +16,13 @@ const defaultWindow = "24h"
 // rulesForm is the builder's controls, holding text as it was typed. It starts from base, and what has no control
 // (a program's helpers, exits and markets) stays as it is there.
 type rulesForm struct {
-	base                 *sandbox.Rules
-	Programs             []programForm
-	PerAction, MaxFee    string
-	Window, PriorityFees limitForm
-	Allowlist            string
-	Tokens               []tokenForm
-	OnlyListedTokens     bool
+	base                      *sandbox.Rules
+	Programs                  []programForm
+	PerAction, MaxFee, MaxTip string
+	Window, PriorityFees      limitForm
+	Allowlist                 string
+	Tokens                    []tokenForm
+	OnlyListedTokens          bool
 }
 
 // limitForm is an amount over a window. Name starts the names of its two inputs.
@@ -47,6 +47,7 @@ type tokenForm struct {
 func newRulesForm(base *sandbox.Rules, catalogue []sandbox.CatalogueEntry) *rulesForm {
 	form := &rulesForm{
 		base: base, PerAction: solText(base.Limits.PerActionLamports), MaxFee: solText(base.Limits.MaxNetworkFeeLamports),
+		MaxTip: solText(base.Limits.MaxTipLamports),
 		Window: lamportForm("window", base.Limits.Window), PriorityFees: lamportForm("priority", base.Limits.PriorityFees),
 		Allowlist: strings.Join(base.TransferAllowlist, "\n"), OnlyListedTokens: base.OnlyListedTokens,
 	}
@@ -118,7 +119,7 @@ func (f *rulesForm) DefaultPriorityFees() string {
 
 // fill sets every control to what the browser sent.
 func (f *rulesForm) fill(values url.Values) {
-	f.PerAction, f.MaxFee = nth(values, "perAction", 0), nth(values, "maxFee", 0)
+	f.PerAction, f.MaxFee, f.MaxTip = nth(values, "perAction", 0), nth(values, "maxFee", 0), nth(values, "maxTip", 0)
 	f.Window.fill(values, 0)
 	f.PriorityFees.fill(values, 0)
 	f.Allowlist, f.OnlyListedTokens = values.Get("allowlist"), values.Has("onlyListedTokens")

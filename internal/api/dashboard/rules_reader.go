@@ -28,6 +28,7 @@ func (f *rulesForm) rules() (*sandbox.Rules, error) {
 	rules.Limits.Window = read.lamportLimit("All outflow", f.Window)
 	rules.Limits.MaxNetworkFeeLamports = read.sol("Largest network fee", f.MaxFee)
 	rules.Limits.PriorityFees = read.lamportLimit("Priority fees", f.PriorityFees)
+	rules.Limits.MaxTipLamports = read.sol("Largest tip", f.MaxTip)
 	for _, address := range strings.FieldsFunc(f.Allowlist, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(",;\ufeff", c) }) {
 		rules.TransferAllowlist = append(rules.TransferAllowlist, read.address("Transfer allowlist", address))
 	}

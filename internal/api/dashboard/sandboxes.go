@@ -66,7 +66,7 @@ func (v *visit) pause() error {
 	if err != nil {
 		return err
 	}
-	notice := "Paused " + nameOrCount(changes) + ". Nothing more is signed for agents."
+	notice := stateNotice("Paused", "already paused", changes) + " Nothing more is signed for agents."
 	inFlight := 0
 	for _, change := range changes {
 		inFlight += len(change.MayStillLand)
@@ -82,7 +82,27 @@ func (v *visit) resume() error {
 	if err != nil {
 		return err
 	}
-	return v.done(localPath(v.field("next")), "Resumed "+nameOrCount(changes)+".")
+	return v.done(localPath(v.field("next")), stateNotice("Resumed", "not paused", changes))
+}
+
+// stateNotice claims only the sandboxes whose state changed, and says why the others' did not.
+func stateNotice(done, otherwise string, changes []sandbox.StateChange) string {
+	byChanged := map[bool][]sandbox.StateChange{}
+	for _, change := range changes {
+		byChanged[change.Changed] = append(byChanged[change.Changed], change)
+	}
+	notice := "Nothing changed."
+	if changed := byChanged[true]; len(changed) > 0 {
+		notice = done + " " + nameOrCount(changed) + "."
+	}
+	switch same := byChanged[false]; len(same) {
+	case 0:
+		return notice
+	case 1:
+		return notice + " " + nameOrCount(same) + " was " + otherwise + "."
+	default:
+		return notice + " " + nameOrCount(same) + " were " + otherwise + "."
+	}
 }
 
 func nameOrCount(changes []sandbox.StateChange) string {

@@ -142,12 +142,27 @@ func (v *visit) Base() string {
 	return "/sandboxes/" + v.Sandbox.ID
 }
 
-// Here is the page to come back to after a write.
+// Here is the page to come back to after a write, or after signing in. The answer to a write has no address
+// of its own, so for that it is the page that holds the form.
 func (v *visit) Here() string {
-	if v.isWrite() {
-		return localPath(v.Base())
+	if !v.isWrite() {
+		return v.r.URL.RequestURI()
 	}
-	return v.r.URL.RequestURI()
+	id := v.r.PathValue("sandbox")
+	base := "/sandboxes/" + url.PathEscape(id)
+	switch section, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(v.r.URL.EscapedPath(), base), "/"), "/"); {
+	case section == "agents":
+		return "/agents"
+	case id == "":
+		return localPath(v.field("next"))
+	case section == "rules":
+		return base + "/rules/edit"
+	case section == "grant", section == "revoke":
+		return base + "/agents"
+	case section == "withdraw", section == "sweep":
+		return base + "/" + section
+	}
+	return base
 }
 
 // localPath lets a form choose where it returns to, on this site alone.

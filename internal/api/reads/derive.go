@@ -63,7 +63,7 @@ func (r *Reader) tokenAddress(ctx context.Context, scope Scope, request sandbox.
 
 func fromSeeds(program solana.PublicKey, seeds []sandbox.Seed) (*sandbox.Derived, error) {
 	if len(seeds) >= solana.MaxSeeds {
-		return nil, sandbox.Refuse(sandbox.CodeRequestInvalid, "There are %d seeds; the most is %d.", len(seeds), solana.MaxSeeds-1).WithHint("Leave out the bump.")
+		return nil, sandbox.Refuse(sandbox.CodeRequestInvalid, "There are %d seeds; the most is %d.", len(seeds), solana.MaxSeeds-1).WithHint("Give fewer seeds. The bump is not one: it is found for you.")
 	}
 	raw := make([][]byte, len(seeds))
 	for i, seed := range seeds {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"paddock/chain"
+	"paddock/guard"
 	"paddock/internal/base/baseline"
 	"paddock/internal/base/names"
 	"paddock/sandbox"
@@ -25,7 +26,7 @@ var notes = []string{
 // Detail is empty, sandbox.DetailFull, a program, or "program.instruction".
 func (r *Reader) Guide(scope Scope, detail string) sandbox.RulesGuide {
 	guide := sandbox.RulesGuide{
-		Wallet: scope.Wallet.String(), Owner: scope.Owner.String(), Notes: slices.Clone(notes), TransferAllowlist: scope.allowlist(),
+		Wallet: scope.Wallet.String(), Owner: scope.Owner.String(), Notes: slices.Concat(notes, limitNotes(scope.Rules)), TransferAllowlist: scope.allowlist(),
 		Programs: []sandbox.ProgramGuide{},
 		Withdraw: &sandbox.Action{Action: sandbox.ActionWithdraw, Args: sandbox.Args{Lamports: &sandbox.Quantity{Amount: 500_000_000}}},
 	}
@@ -44,6 +45,27 @@ func (r *Reader) Guide(scope Scope, detail string) sandbox.RulesGuide {
 		}
 	}
 	return guide
+}
+
+// limitNotes gives the limits in the words that the owner read. The guide lists instructions and addresses by itself.
+func limitNotes(rules *sandbox.Rules) (notes []string) {
+	if rules == nil {
+		return nil
+	}
+	for _, section := range guard.Describe(rules) {
+		var facts []string
+		for _, fact := range section.Facts {
+			if fact.Text == "" {
+				continue
+			}
+			if len(fact.Items) > 0 {
+				fact.Items = []string{"the transferAllowlist"}
+			}
+			facts = append(facts, fact.Label+": "+fact.String()+".")
+		}
+		notes = append(notes, section.Title+". "+strings.Join(facts, " "))
+	}
+	return notes
 }
 
 func (r *Reader) wantsDetail(program *chain.Program, detail string) func(instruction string) bool {

@@ -118,7 +118,6 @@ func (c *Change) signRules(ctx context.Context, box *client.OwnedSandbox, deadli
 				return err
 			}
 		}
-		c.Warnings = c.draft.Warnings
 	}
 	_, err = box.SignRules(ctx, c.rules.Text, c.draft)
 	return err

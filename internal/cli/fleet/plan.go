@@ -10,7 +10,9 @@ import (
 
 	"paddock/chain"
 	"paddock/client"
+	"paddock/guard"
 	"paddock/internal/base/names"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -51,7 +53,11 @@ func (p *Plan) Empty() bool { return len(p.NewAgents) == 0 && len(p.Changes) == 
 
 // MakePlan compares a fleet with the server. It changes nothing. Sandboxes and agents that the file does not name are left alone.
 func MakePlan(ctx context.Context, owner *client.Owner, fleet *Fleet, progress Progress) (*Plan, error) {
-	if err := checkPrograms(ctx, owner, fleet); err != nil {
+	builtIn, err := chain.LoadRegistry("")
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPrograms(ctx, owner, fleet, builtIn); err != nil {
 		return nil, err
 	}
 	now, err := readState(ctx, owner)
@@ -60,7 +66,7 @@ func MakePlan(ctx context.Context, owner *client.Owner, fleet *Fleet, progress P
 	}
 	changes := make([]*Change, len(fleet.Sandboxes))
 	errs := Each(ctx, "Comparing sandboxes", len(changes), Parallelism, progress, func(ctx context.Context, i int) (err error) {
-		changes[i], err = now.compare(ctx, owner, fleet.Sandboxes[i])
+		changes[i], err = now.compare(ctx, owner, fleet.Sandboxes[i], builtIn)
 		return err
 	})
 	plan := &Plan{Changes: []*Change{}, NewAgents: slices.DeleteFunc(append([]string{}, fleet.Agents...), func(name string) bool { return now.agents[name] })}
@@ -116,7 +122,7 @@ func readState(ctx context.Context, owner *client.Owner) (*state, error) {
 	return now, nil
 }
 
-func (s *state) compare(ctx context.Context, owner *client.Owner, member Member) (*Change, error) {
+func (s *state) compare(ctx context.Context, owner *client.Owner, member Member, builtIn *chain.Registry) (*Change, error) {
 	box, exists := s.sandboxes[member.Name]
 	change := &Change{Name: member.Name, Create: !exists, id: box.ID}
 	if member.Labels != nil && !sameSet(member.Labels, box.Labels) {
@@ -125,15 +131,20 @@ func (s *state) compare(ctx context.Context, owner *client.Owner, member Member)
 	if member.Grants != nil {
 		change.Grant, change.Revoke = compareGrants(member.Grants, s.grants[member.Name])
 	}
-	if member.Rules == nil {
-		return change, nil
+	var err error
+	if change.Warnings, err = s.undoneByGrants(ctx, owner, change); err != nil || member.Rules == nil {
+		return change, err
 	}
-	if box.WalletAddress != "" {
+	if box.WalletAddress == "" {
+		// The server drafts only for a wallet, and the owner must be warned before anything is made.
+		changes, warnings := guard.Compare(nil, member.Rules.parsed, builtIn, nil)
+		change.RulesChanges, change.Warnings = changes, slices.Concat(change.Warnings, wording.NullWarnings(member.Rules.Text), warnings)
+	} else {
 		draft, err := owner.Sandbox(box.ID).DraftRules(ctx, member.Rules.Text)
 		if err != nil || draft.Unchanged {
 			return change, err
 		}
-		change.draft, change.RulesChanges, change.Warnings = draft, draft.Changes, draft.Warnings
+		change.draft, change.RulesChanges, change.Warnings = draft, draft.Changes, append(change.Warnings, draft.Warnings...)
 	}
 	change.rules, change.Rules = member.Rules, member.Rules.Source
 	return change, nil
@@ -167,12 +178,8 @@ func sameSet(a, b []string) bool {
 func sameTime(a, b *time.Time) bool { return a == b || (a != nil && b != nil && a.Equal(*b)) }
 
 // checkPrograms finds a mistyped program or instruction before anything is created, since a sandbox cannot be deleted.
-func checkPrograms(ctx context.Context, owner *client.Owner, fleet *Fleet) error {
+func checkPrograms(ctx context.Context, owner *client.Owner, fleet *Fleet, builtIn *chain.Registry) error {
 	catalogue, err := owner.Programs(ctx)
-	if err != nil {
-		return err
-	}
-	builtIn, err := chain.LoadRegistry("")
 	if err != nil {
 		return err
 	}

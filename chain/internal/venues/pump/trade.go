@@ -156,7 +156,7 @@ func (c call) openTrade(input tradeInput, onCurve, onPool []string) (*trade, err
 		return t, c.readPoolMarket(t)
 	}
 	if c.Program.ID == pumpSwapProgram {
-		return nil, build.Invalid("This coin has not graduated, so it has no pool.").WithHint("Call Pump.fun instead.")
+		return nil, build.Invalid("This coin has not graduated, so it has no pool.").WithHint("Until it does, it trades only on Pump.fun. Call that, if the rules enable it.")
 	}
 	for t.quoteMint != baseline.WrappedSOL && !strings.Contains(onCurve[0], "V2") {
 		onCurve = onCurve[1:]

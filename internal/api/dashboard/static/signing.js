@@ -106,6 +106,8 @@ async function post(path, fields) {
   } catch (cause) {
     throw new Error("The server did not answer. Check your connection and try again.", { cause });
   }
+  // The page's own address then asks for a sign-in, and leads back to the draft.
+  if (response.status === 401 && "csrf" in fields) location.reload();
   if (!response.ok) throw new Error(`${answer.error} ${answer.hint ?? ""}`.trim());
   return answer;
 }

@@ -61,6 +61,13 @@ async function createAndFund() {
   await see("5 SOL", "#balance");
 }
 
+async function signInAgainAt(button) {
+  await page.context().clearCookies();
+  await press(button);
+  await press("Sign in with Test Wallet");
+  await see("This is the draft that you had not signed.");
+}
+
 async function signRules() {
   await follow("Write rules");
   const pump = page.getByRole("group", { name: "Pump.fun", exact: true });
@@ -77,6 +84,18 @@ async function signRules() {
   await see("Pump.fun", "#changes");
   await see(payee, "#warnings");
 
+  await page.goBack();
+  await see("This is the draft that you had not signed.");
+  assert.equal(await pump.getByLabel(/^Spend limit/).inputValue(), "1.000000001");
+  await page.getByLabel("Largest tip").fill("0.0001");
+  await signInAgainAt("Review changes");
+  assert.equal(await page.getByLabel(/^Buy limit/).inputValue(), "3");
+  await press("Review changes");
+  await see("may tip a relay", "#warnings");
+  await signInAgainAt("Sign with Test Wallet");
+  await press("Review changes");
+  const signedBefore = wallet.signed.length;
+
   wallet.declines = true;
   await press("Sign with Test Wallet");
   await see("You declined the signature", "[role=alert]");
@@ -87,14 +106,15 @@ async function signRules() {
   await shown.evaluate((element) => (element.textContent = element.textContent.replace("1000000001", "9000000001")));
   await press("Sign with Test Wallet");
   await see("does not match the rules on this page", "[role=alert]");
-  assert.equal(wallet.signed.length, 1, "only the sign-in is signed so far");
+  assert.equal(wallet.signed.length, signedBefore, "the wallet was not asked");
   await shown.evaluate((element, text) => (element.textContent = text), rules);
 
   await press("Sign with Test Wallet");
   await see("Revision 1 is signed and in force.");
-  await see("1.000000001 SOL per 24h");
-  await see("3 SOL per 24h");
-  assert.equal(wallet.signed.length, 2, "rules take one signature");
+  await see("1.000000001 SOL in 1 day");
+  await see("3 SOL in 1 day");
+  assert.equal(wallet.signed.length, signedBefore + 1, "rules take one signature");
+  assert.equal(await page.evaluate(() => window.sessionStorage.length), 0, "a signed draft is dropped");
 }
 
 async function grant() {
