@@ -94,6 +94,7 @@ func (w *Worker) signUnderLock(c candidate, locked store.Locked) (signing *store
 	return &store.Signing{
 		Signature: signature, Bytes: c.trial.unsigned.Wire(signature),
 		SigningSlot: c.trial.blockhash.Slot, LastValidHeight: c.trial.blockhash.LastValidBlockHeight,
+		Trial:         store.WalletBalance{Slot: c.trial.trace.Slot, Lamports: c.trial.trace.Keys[0].Before},
 		RulesRevision: c.terms.RulesRevision, Withdrawal: c.isWithdrawal(), Pipeline: guard.Pipeline, StartedAt: c.started,
 		Charges: admission.Charges, Debits: c.verdict.Debits, Worst: c.verdict.Worst, Warnings: c.plan.warnings(admission),
 	}, nil

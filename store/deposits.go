@@ -31,12 +31,18 @@ func (s *Store) WatchedAddresses(ctx context.Context, after string, limit int) (
 }
 
 // NoteBalances stores balances that have changed, and puts their addresses first for a scan.
+// Where the sandbox's own landings may be the cause, the scan waits a minute, so that it covers many of them.
 func (s *Store) NoteBalances(ctx context.Context, changed []Watched) error {
 	if len(changed) == 0 {
 		return nil
 	}
 	err := s.lease(ctx, `
-		UPDATE watched_addresses w SET balance = new.balance, changed = true, scan_at = least(w.scan_at, now())
+		UPDATE watched_addresses w SET balance = new.balance, changed = true, scan_at = CASE
+			WHEN w.is_wallet AND w.scanned_slot = 0 THEN least(w.scan_at, now())
+			WHEN (SELECT last_landed_slot <= w.scanned_slot FROM sandbox_activity WHERE sandbox_id = w.sandbox_id) IS NOT FALSE THEN least(w.scan_at, now())
+			-- Any other time tells a scan under way that the balance has changed again.
+			WHEN w.changed THEN w.scan_at + interval '1 microsecond'
+			ELSE now() + interval '1 minute' END
 		FROM unnest($1::text[], $2::numeric[]) new (address, balance)
 		WHERE w.address = new.address AND w.address = ANY(ARRAY(SELECT address FROM watched_addresses WHERE address = ANY($1) FOR UPDATE SKIP LOCKED))`,
 		[]any{column(changed, func(w Watched) string { return w.Address }), column(changed, func(w Watched) *uint64 { return w.Balance })},
@@ -56,13 +62,22 @@ type Scan struct {
 
 // ClaimScan leases the next address to scan, or gives nil when none is due.
 func (s *Store) ClaimScan(ctx context.Context, lease time.Duration) (*Scan, error) {
+	return s.claimScan(ctx, lease, true)
+}
+
+// ClaimChangedScan is ClaimScan for the addresses whose balance has changed.
+func (s *Store) ClaimChangedScan(ctx context.Context, lease time.Duration) (*Scan, error) {
+	return s.claimScan(ctx, lease, false)
+}
+
+func (s *Store) claimScan(ctx context.Context, lease time.Duration, unchangedToo bool) (*Scan, error) {
 	var scan Scan
 	const due = `(SELECT address FROM watched_addresses WHERE scan_at <= now() AND changed = `
 	const first = ` ORDER BY scan_at LIMIT 1 FOR UPDATE SKIP LOCKED)`
 	err := s.lease(ctx, `
 		UPDATE watched_addresses w SET scan_at = now() + $1::interval FROM sandboxes s
-		WHERE s.id = w.sandbox_id AND w.address = coalesce(`+due+`true`+first+`, `+due+`false`+first+`)
-		RETURNING w.address, w.is_wallet, w.scanned_slot, w.scan_at, s.id, s.owner_address, s.wallet_address, s.created_at`, []any{lease},
+		WHERE s.id = w.sandbox_id AND w.address = coalesce(`+due+`true`+first+`, `+due+`false AND $2`+first+`)
+		RETURNING w.address, w.is_wallet, w.scanned_slot, w.scan_at, s.id, s.owner_address, s.wallet_address, s.created_at`, []any{lease, unchangedToo},
 		func(rows pgx.Rows) error {
 			box := &scan.Sandbox
 			_, err := pgx.ForEachRow(rows, []any{&scan.Address, &scan.IsWallet, &scan.ScannedSlot, &scan.claimed, &box.ID, &box.Owner, &box.Wallet, &box.CreatedAt},

@@ -146,8 +146,8 @@ func (s *Store) SaveSnapshots(ctx context.Context, snapshots []Snapshot) error {
 		INSERT INTO balance_points (sandbox_id, at, slot, sol, tokens)
 		SELECT sandbox_id, clock_timestamp(), greatest(slot, sol_slot), sol, charted FROM holdings h
 		WHERE sandbox_id = ANY($1) AND NOT EXISTS (
-			SELECT FROM (SELECT sol, tokens FROM balance_points WHERE sandbox_id = h.sandbox_id ORDER BY at DESC LIMIT 1) last
-			WHERE last.sol = h.sol AND last.tokens = h.charted)
+			SELECT FROM (SELECT slot, sol, tokens FROM balance_points WHERE sandbox_id = h.sandbox_id ORDER BY at DESC LIMIT 1) last
+			WHERE last.sol = h.sol AND last.tokens = h.charted OR last.slot > greatest(h.slot, h.sol_slot))
 		ON CONFLICT DO NOTHING`, ids)
 	if err := s.commitBatch(ctx, batch); err != nil {
 		return fmt.Errorf("save snapshots: %w", err)

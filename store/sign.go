@@ -38,6 +38,8 @@ type Signing struct {
 	Bytes           []byte
 	SigningSlot     uint64
 	LastValidHeight uint64
+	// Trial is the wallet's balance before the trial, from which the proof of an expiry starts.
+	Trial WalletBalance
 	// RulesRevision is zero for the owner's own withdrawal.
 	RulesRevision int
 	Withdrawal    bool
@@ -191,18 +193,19 @@ func (r *signedRows) queue(batch *pgx.Batch, programSet int64) {
 				signature = new.signature_text, pipeline = new.pipeline, started_at = new.started_at, signed_at = statement_timestamp(),
 				rules_revision = new.revision, worst_case = new.worst_case, warnings = new.warnings, program_set = nullif($18::bigint, 0)
 			FROM unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[],
-				$9::integer[], $10::boolean[], $11::integer[], $12::integer[], $16::json[], $17::json[])
+				$9::integer[], $10::boolean[], $11::integer[], $12::integer[], $16::json[], $17::json[], $19::bigint[], $20::numeric[])
 				new (id, signature_text, pipeline, started_at, signature, bytes, signing_slot, last_valid_height, revision, withdrawal, first, last,
-					worst_case, warnings)
+					worst_case, warnings, trial_slot, trial_lamports)
 			WHERE a.id = new.id AND a.id = ANY($1)
 			RETURNING a.sandbox_id, a.created_at, a.deadline, a.signed_at, new.*
 		), claimed AS (
 			INSERT INTO signatures SELECT signature_digest(sandbox_id, signature_text), id, created_at FROM signed
 		)
 		INSERT INTO in_flight (action_id, sandbox_id, signature, signed_bytes, signed_at, deadline, signing_slot, last_valid_height,
-			rules_revision, withdrawal, reserved_meters, reserved_amounts, resend_at, check_at)
+			rules_revision, withdrawal, reserved_meters, reserved_amounts, resend_at, check_at, trial_slot, trial_lamports)
 		SELECT id, sandbox_id, signature, bytes, signed_at, deadline, signing_slot, last_valid_height, revision, withdrawal,
-			coalesce(($13::text[])[first:last], '{}'), coalesce(($14::numeric[])[first:last], '{}'), signed_at + $15::interval, signed_at
+			coalesce(($13::text[])[first:last], '{}'), coalesce(($14::numeric[])[first:last], '{}'), signed_at + $15::interval, signed_at,
+			trial_slot, trial_lamports
 		FROM signed`,
 		r.ids,
 		column(r.signings, func(s *Signing) string { return s.Signature.String() }),
@@ -216,5 +219,7 @@ func (r *signedRows) queue(batch *pgx.Batch, programSet int64) {
 		column(r.signings, func(s *Signing) bool { return s.Withdrawal }),
 		r.starts, r.ends, r.meters, r.amounts, resendInterval,
 		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Worst) }),
-		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Warnings) }), programSet)
+		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Warnings) }), programSet,
+		column(r.signings, func(s *Signing) uint64 { return s.Trial.Slot }),
+		column(r.signings, func(s *Signing) uint64 { return s.Trial.Lamports }))
 }

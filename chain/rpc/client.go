@@ -69,6 +69,7 @@ type Client struct {
 	*shared
 	endpoints  []*endpoint
 	background bool
+	finalized  bool
 }
 
 var _ chain.AccountReader = (*Client)(nil)
@@ -165,19 +166,24 @@ func newTransport(timeout time.Duration) *http.Transport {
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Commitment is the commitment at which the client reads.
-func (c *Client) Commitment() string { return c.config.Commitment }
+func (c *Client) Commitment() string {
+	if c.finalized {
+		return Finalized
+	}
+	return c.config.Commitment
+}
 
 // Background gives a client of the same endpoints that gets a twentieth of a limited endpoint's calls, and all that
 // other work leaves unused. It sits out longer pauses than they do.
 func (c *Client) Background() *Client {
-	return &Client{shared: c.shared, endpoints: c.endpoints, background: true}
+	return &Client{shared: c.shared, endpoints: c.endpoints, background: true, finalized: c.finalized}
 }
 
 // Endpoints gives one client for each endpoint, with no failover, for answers that must all come from one node.
 func (c *Client) Endpoints() []*Client {
 	pinned := make([]*Client, len(c.endpoints))
 	for i := range c.endpoints {
-		pinned[i] = &Client{shared: c.shared, endpoints: c.endpoints[i : i+1], background: c.background}
+		pinned[i] = &Client{shared: c.shared, endpoints: c.endpoints[i : i+1], background: c.background, finalized: c.finalized}
 	}
 	return pinned
 }

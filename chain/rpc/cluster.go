@@ -48,7 +48,7 @@ type Epoch struct {
 // Epoch gives the newest slot and block height at a commitment, or at the client's own if that is empty.
 func (c *Client) Epoch(ctx context.Context, commitment string) (Epoch, error) {
 	if commitment == "" {
-		commitment = c.config.Commitment
+		commitment = c.Commitment()
 	}
 	var epoch Epoch
 	err := c.call(ctx, request{method: methodEpoch, params: fmt.Appendf(nil, `{"commitment":%q}`, commitment), read: func(result json.RawMessage) *Error {

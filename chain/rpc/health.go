@@ -12,8 +12,8 @@ import (
 // maxLagSlots is how far an endpoint may trail the best before calls prefer the others.
 const maxLagSlots = 32
 
-// Check asks every endpoint for its genesis hash and its slot, and gives each one's error, nil for a healthy one.
-// Called every few seconds, it keeps calls away from a node that answers but has stopped following the chain.
+// Check asks every endpoint for its genesis hash and, of several, its slot, and gives each one's error, nil for a healthy one.
+// Called regularly, it keeps calls away from a node that answers but has stopped following the chain.
 func (c *Client) Check(ctx context.Context) []error {
 	// A busy endpoint must not look like a dead one.
 	ctx = priority.WithTier(ctx, priority.Signed)
@@ -23,7 +23,8 @@ func (c *Client) Check(ctx context.Context) []error {
 	for i, pinned := range c.Endpoints() {
 		all.Go(func() {
 			errs[i] = pinned.withFailover(ctx, request{method: methodGenesisHash}, func(e *endpoint, _ request) *Error { return pinned.askGenesis(ctx, e) })
-			if errs[i] == nil {
+			// Providers charge by the call, and a lone endpoint has no other to trail.
+			if errs[i] == nil && len(c.endpoints) > 1 {
 				slots[i], errs[i] = pinned.Slot(ctx)
 			}
 		})

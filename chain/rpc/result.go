@@ -50,7 +50,7 @@ func appendList[T fmt.Stringer](params []byte, items []T) []byte {
 
 // appendOptions opens the object of options; the caller adds its own and closes it.
 func (c *Client) appendOptions(params []byte, minSlot uint64) []byte {
-	params = append(append(append(params, `{"commitment":"`...), c.config.Commitment...), '"')
+	params = append(append(append(params, `{"commitment":"`...), c.Commitment()...), '"')
 	if minSlot > 0 {
 		params = strconv.AppendUint(append(params, `,"minContextSlot":`...), minSlot, 10)
 	}

@@ -17,7 +17,8 @@ import (
 
 const (
 	firstRedial = 100 * time.Millisecond
-	maxRedial   = 10 * time.Second
+	// Each new subscription counts as a call.
+	maxRedial = time.Minute
 	// quietPolls is how many poll intervals a live subscription may be silent before polling covers for it.
 	quietPolls = 3
 )
@@ -47,33 +48,38 @@ func socketURLs(given, endpoints []*url.URL) []string {
 // subscription that breaks or falls silent, and polls meanwhile. A slow reader gets the newest slot only. The numbers
 // are hints: they may repeat, go back, or belong to a fork.
 func (c *Client) Slots(ctx context.Context) <-chan uint64 {
-	feed := &slotFeed{client: c, out: make(chan uint64, 1)}
+	out := make(chan uint64, 1)
+	var offering sync.Mutex
+	feed := &slotFeed{client: c, offer: func(slot, _ uint64) {
+		offering.Lock()
+		defer offering.Unlock()
+		select {
+		case <-out:
+		default:
+		}
+		out <- slot
+	}}
 	go func() {
 		var both sync.WaitGroup
 		both.Go(func() { feed.subscribe(ctx) })
 		both.Go(func() { feed.poll(ctx) })
 		both.Wait()
-		close(feed.out)
+		close(out)
 	}()
-	return feed.out
+	return out
+}
+
+// WatchSlots calls announce with each new slot and the node's root, which is close to the finalized slot, until ctx
+// ends. Unlike Slots it never polls, so it is silent while the subscription is down and costs nothing meanwhile.
+func (c *Client) WatchSlots(ctx context.Context, announce func(slot, root uint64)) {
+	(&slotFeed{client: c, offer: announce}).subscribe(ctx)
 }
 
 type slotFeed struct {
 	client *Client
-	out    chan uint64
-	mu     sync.Mutex
+	offer  func(slot, root uint64)
 	// heard is when the subscription last gave a slot, or nil while it is down.
 	heard atomic.Pointer[time.Time]
-}
-
-func (f *slotFeed) offer(slot uint64) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	select {
-	case <-f.out:
-	default:
-	}
-	f.out <- slot
 }
 
 func (f *slotFeed) poll(ctx context.Context) {
@@ -81,7 +87,7 @@ func (f *slotFeed) poll(ctx context.Context) {
 	for ctx.Err() == nil {
 		if heard := f.heard.Load(); heard == nil || time.Since(*heard) > quietPolls*interval {
 			if slot, err := f.client.Slot(ctx); err == nil {
-				f.offer(slot)
+				f.offer(slot, 0)
 			}
 		}
 		_ = sleep(ctx, interval)
@@ -127,11 +133,11 @@ func (f *slotFeed) listen(ctx context.Context, address string) (cause string) {
 		if _, message, err = conn.Read(ctx); err != nil {
 			break
 		}
-		if slot, ok := notifiedSlot(message); ok {
+		if slot, root := notifiedSlot(message); slot > 0 {
 			stall.Reset(config.StallTimeout)
 			f.heard.Store(new(time.Now()))
 			config.Metrics.SetRPCSubscribed(true)
-			f.offer(slot)
+			f.offer(slot, root)
 		}
 	}
 	if ctx.Err() != nil {
@@ -140,14 +146,18 @@ func (f *slotFeed) listen(ctx context.Context, address string) (cause string) {
 	return "the connection was cut"
 }
 
-func notifiedSlot(message []byte) (uint64, bool) {
+// notifiedSlot gives zeros for a message that announces no slot.
+func notifiedSlot(message []byte) (slot, root uint64) {
 	var notification struct {
 		Params struct {
 			Result struct {
 				Slot uint64 `json:"slot"`
+				Root uint64 `json:"root"`
 			} `json:"result"`
 		} `json:"params"`
 	}
-	err := fastjson.Unmarshal(message, &notification)
-	return notification.Params.Result.Slot, err == nil && notification.Params.Result.Slot > 0
+	if fastjson.Unmarshal(message, &notification) != nil {
+		return 0, 0
+	}
+	return notification.Params.Result.Slot, notification.Params.Result.Root
 }

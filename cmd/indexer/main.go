@@ -40,7 +40,7 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.indexer.ReadPatience, "read-patience", 10*time.Minute, "how long to ask for a finalized transaction before leaving it to backfill")
 	flags.DurationVar(&s.holdings.Retention, "balance-retention", holdings.DefaultRetention, "how long to keep balance history; 0 is for ever")
 	flags.DurationVar(&s.holdings.Interval, "snapshot-interval", holdings.DefaultInterval, "least time between two background snapshots of one sandbox")
-	flags.Float64Var(&s.depositRate, "deposit-rate", backfill.DefaultDepositRate, "RPC calls a second spent on finding deposits to record; 0 is off")
+	flags.Float64Var(&s.depositRate, "deposit-rate", backfill.DefaultDepositRate, "most RPC calls a second spent on finding deposits to record; 0 is off")
 	service.BindPrivateWebhooks(flags, &s.webhooks.AllowPrivate)
 }
 

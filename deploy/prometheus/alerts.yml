@@ -9,6 +9,13 @@ groups:
           summary: A landed transaction broke its sandbox's rules, and the sandbox is paused.
           runbook: docs/monitoring.md#paddocklandingviolation
 
+      - alert: PaddockFalseExpiry
+        expr: sum(increase(paddock_false_expiries_total[15m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: An action that was recorded as expired had landed, and may have been sent again.
+          runbook: docs/monitoring.md#paddockfalseexpiry
+
       - alert: PaddockLandingsPartlyJudged
         expr: sum(increase(paddock_landings_partly_judged_total[15m])) > 0
         labels: { severity: warning }

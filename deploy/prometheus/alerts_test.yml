@@ -18,6 +18,20 @@ tests:
               runbook: docs/monitoring.md#paddocklandingviolation
       - { eval_time: 30m, alertname: PaddockLandingViolation }
 
+  - name: one false expiry
+    interval: 1m
+    input_series:
+      - { series: 'paddock_false_expiries_total', values: 0x5 1x30 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockFalseExpiry }
+      - eval_time: 7m
+        alertname: PaddockFalseExpiry
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: An action that was recorded as expired had landed, and may have been sent again.
+              runbook: docs/monitoring.md#paddockfalseexpiry
+
   - name: one landing partly judged
     interval: 1m
     input_series:

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"paddock/internal/base/baseline"
+	"paddock/internal/base/priority"
 	"paddock/store"
 )
 
@@ -18,11 +19,14 @@ const (
 	concurrentSnapshots = 4
 	// carryOverLimit is how long a busy sandbox that moves only SOL goes without a look at its tokens.
 	carryOverLimit = 10 * time.Minute
+	// A search for tokens takes two calls that no other sandbox shares, so it is done in one of this many Intervals at most.
+	intervalsPerSearch = 3
 )
 
 // Run takes a snapshot of each sandbox that has a new landing, at most once an Interval, and drops balance points
 // past the Retention. It outlasts outages of the node and of Postgres, and returns nil once ctx ends.
 func (s *Service) Run(ctx context.Context) error {
+	ctx = priority.WithTier(ctx, priority.Background)
 	ticker := time.NewTicker(min(passEvery, s.config.Interval))
 	defer ticker.Stop()
 	var dropped time.Time
@@ -67,7 +71,10 @@ func (s *Service) pass(ctx context.Context) (more bool, err error) {
 	for i := range due {
 		states[i] = due[i].SnapshotState
 	}
-	needsTokens := func(i int) bool { return due[i].Called || due[i].Age == nil || *due[i].Age >= carryOverLimit }
+	needsTokens := func(i int) bool {
+		age := due[i].Age
+		return age == nil || *age >= carryOverLimit || (due[i].Called && *age >= intervalsPerSearch*s.config.Interval)
+	}
 	var snapshots []walletRead
 	if s.observed(ctx, func() (err error) {
 		snapshots, err = s.background.walletsAndWrapped(ctx, states, needsTokens)
@@ -78,11 +85,12 @@ func (s *Service) pass(ctx context.Context) (more bool, err error) {
 	var group errgroup.Group
 	group.SetLimit(concurrentSnapshots)
 	for i, sandbox := range due {
-		if !needsTokens(i) {
+		// One whose search has to wait is not covered, and so stays due.
+		if needsTokens(i) {
+			group.Go(func() error { return s.observed(ctx, func() error { return s.complete(ctx, &snapshots[i]) }) })
+		} else if !sandbox.Called {
 			snapshots[i].CoveredSlot = sandbox.LastLandedSlot
-			continue
 		}
-		group.Go(func() error { return s.observed(ctx, func() error { return s.complete(ctx, &snapshots[i]) }) })
 	}
 	allRead := group.Wait() == nil
 	return allRead && len(due) == accountsPerCall, s.store.SaveSnapshots(ctx, snapshotsOf(snapshots))
@@ -96,7 +104,7 @@ func (s *Service) complete(ctx context.Context, snapshot *walletRead) error {
 	if err != nil {
 		return err
 	}
-	rest, err := s.background.rest(ctx, stored, func() (walletRead, error) { return *snapshot, nil })
+	rest, _, err := s.background.rest(ctx, stored, func() (walletRead, error) { return *snapshot, nil })
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func TestService_Run_CoalescesLandingsAcrossIndexers(t *testing.T) {
 		require.NoError(t, w.chain.AdvanceSlots(1))
 		last = w.landed(solana.TokenProgramID, ids...)
 	}
-	w.exec(`UPDATE holdings SET next_at = now()`)
+	w.exec(`UPDATE holdings SET next_at = now(), read_at = now() - interval '3 hours'`)
 	w.awaitCovered(busy, last)
 
 	require.Equal(t, 2*2*busy, w.node.Calls()["getTokenAccountsByOwner"], "two snapshots each, and none of the idle")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
 	"paddock/chain"
@@ -42,7 +43,7 @@ const (
 type Config struct {
 	// Retention is how long balance points are kept. A negative one keeps them for ever.
 	Retention time.Duration
-	// MaxAge is the age past which a read always refreshes a snapshot.
+	// MaxAge is the age past which a read no longer trusts a snapshot on the wallet's balance alone.
 	MaxAge time.Duration
 	// Interval is the least time between two background snapshots of one sandbox.
 	Interval time.Duration
@@ -52,6 +53,7 @@ type Config struct {
 // Service reads and keeps snapshots. It is safe for concurrent use, and several may share a database.
 type Service struct {
 	store   *store.Store
+	node    *rpc.Client
 	metrics *metrics.Metrics
 	config  Config
 	// live serves readers; background spends only the RPC budget that they and the pipeline leave.
@@ -60,6 +62,8 @@ type Service struct {
 	positionPrograms []string
 	refreshes        singleflight.Group
 	wallets          batch.Group[store.SnapshotState, store.Snapshot]
+	polled           *lru.Cache[uuid.UUID, *polled]
+	checks           batch.Group[*search, uint64]
 }
 
 // New makes a service. It starts nothing.
@@ -68,11 +72,13 @@ func New(st *store.Store, node *rpc.Client, registry *chain.Registry, m *metrics
 	config.MaxAge = cmp.Or(config.MaxAge, DefaultMaxAge)
 	config.Interval = cmp.Or(config.Interval, DefaultInterval)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	s := &Service{store: st, metrics: m, config: config}
+	s := &Service{store: st, node: node, metrics: m, config: config}
 	s.live = source{node: patient{node}, registry: registry, decimals: newDecimalsCache()}
 	s.background = s.live
 	s.background.node = patient{node.Background()}
 	s.wallets.Run = s.refreshSol
+	s.polled, _ = lru.New[uuid.UUID, *polled](polledSandboxes) // It fails only for a size below one.
+	s.checks.Run, s.checks.Pace = s.checkTogether, checkPace
 	for _, program := range registry.Programs() {
 		if policy := program.Policy(); policy != nil && len(policy.Positions) > 0 {
 			s.positionPrograms = append(s.positionPrograms, program.ID.String())
@@ -120,10 +126,19 @@ func withPatience(ctx context.Context, patience time.Duration, storedAge *time.D
 	return context.WithTimeout(ctx, patience)
 }
 
-// isCurrent reports whether a snapshot needs no refresh. For a young one it asks for the wallet's balance, which costs
-// a share of one call and tells whether the chain has moved on.
+// isCurrent reports whether a snapshot needs no refresh. A polled sandbox's is checked, and then dated to the check.
+// For another young one it asks for the wallet's balance, which costs a share of one call and tells whether the chain
+// has moved on.
 func (s *Service) isCurrent(ctx context.Context, stored *store.StoredSnapshot) (bool, error) {
 	if stored.Wallet == "" {
+		return true, nil
+	}
+	if last := s.checkable(stored); last != nil {
+		slot, err := s.checks.Do(ctx, last)
+		if slot == 0 || stored.Slot < last.slot {
+			return false, err
+		}
+		stored.Slot, stored.SolSlot = max(stored.Slot, slot), max(stored.SolSlot, slot)
 		return true, nil
 	}
 	if stored.Age == nil || *stored.Age > s.config.MaxAge || stored.Slot < stored.LastLandedSlot {
@@ -154,7 +169,7 @@ func (s *Service) refreshShared(ctx context.Context, stored *store.StoredSnapsho
 
 func (s *Service) refresh(ctx context.Context, stored *store.StoredSnapshot) error {
 	var reads []walletRead
-	rest, err := s.live.rest(ctx, stored, func() (_ walletRead, err error) {
+	rest, found, err := s.live.rest(ctx, stored, func() (_ walletRead, err error) {
 		if reads, err = s.live.walletsAndWrapped(ctx, []store.SnapshotState{stored.SnapshotState}, func(int) bool { return true }); err != nil {
 			return walletRead{}, err
 		}
@@ -164,7 +179,28 @@ func (s *Service) refresh(ctx context.Context, stored *store.StoredSnapshot) err
 		return err
 	}
 	reads[0].Rest, reads[0].CoveredSlot = rest, min(rest.Slot, reads[0].SolSlot)
-	return s.store.SaveSnapshots(ctx, snapshotsOf(reads))
+	if err := s.store.SaveSnapshots(ctx, snapshotsOf(reads)); err != nil {
+		return err
+	}
+	box := s.polledSandbox(stored.SandboxID)
+	box.searches.Allow()
+	box.last.Store(found)
+	if !hasNewGift(stored, rest.Tokens) {
+		return nil
+	}
+	// A new token account changes no balance that the deposit watcher polls, so tell it where to look.
+	return s.store.NoteBalances(ctx, []store.Watched{{Address: stored.Wallet, Balance: new(uint64(reads[0].Sol))}})
+}
+
+// hasNewGift reports whether the tokens have a mint that the snapshot lacks and the sandbox has not bought.
+func hasNewGift(stored *store.StoredSnapshot, tokens []sandbox.TokenHolding) bool {
+	known := make(map[string]bool, len(stored.Tokens))
+	for _, token := range stored.Tokens {
+		known[token.Mint] = true
+	}
+	return slices.ContainsFunc(boughtFirst(tokens, stored.Acquired), func(token sandbox.TokenHolding) bool {
+		return !token.AcquiredBySandbox && !known[token.Mint]
+	})
 }
 
 // observed times one snapshot, and counts and logs its failure.

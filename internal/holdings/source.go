@@ -22,8 +22,8 @@ import (
 
 const (
 	accountsPerCall = 100
-	// chartedTokens keeps a wallet that strangers have filled with tokens from filling the database too.
-	chartedTokens = 32
+	// ChartedTokens keeps a wallet that strangers have filled with tokens from filling the database too.
+	ChartedTokens = 32
 )
 
 // source reads snapshots from the chain.
@@ -37,6 +37,8 @@ type source struct {
 type walletRead struct {
 	store.Snapshot
 	bare map[wrapped.Account]uint64
+	// accounts is what was read at those addresses.
+	accounts []*chain.Account
 }
 
 // wallets reads only the SOL of each sandbox, all together.
@@ -78,7 +80,7 @@ func (s source) walletsAndWrapped(ctx context.Context, states []store.SnapshotSt
 	}
 	reads := make([]walletRead, len(states))
 	for i, state := range states {
-		reads[i] = walletRead{store.Snapshot{SandboxID: state.SandboxID, SolSlot: slot, Started: started}, map[wrapped.Account]uint64{}}
+		reads[i] = walletRead{store.Snapshot{SandboxID: state.SandboxID, SolSlot: slot, Started: started}, map[wrapped.Account]uint64{}, accounts[:1+len(own[i])]}
 		if accounts[0] != nil {
 			reads[i].Sol = sandbox.Amount(accounts[0].Lamports)
 		}
@@ -93,11 +95,11 @@ func (s source) walletsAndWrapped(ctx context.Context, states []store.SnapshotSt
 }
 
 // rest reads one sandbox's tokens and positions. Its slot is the lowest at which any part was read.
-// It calls readWallet while it searches for token accounts.
-func (s source) rest(ctx context.Context, stored *store.StoredSnapshot, readWallet func() (walletRead, error)) (*store.SnapshotRest, error) {
+// It calls readWallet while it searches for token accounts. It also gives what a later read can check, or nil.
+func (s source) rest(ctx context.Context, stored *store.StoredSnapshot, readWallet func() (walletRead, error)) (*store.SnapshotRest, *search, error) {
 	wallet, err := solana.PublicKeyFromBase58(stored.Wallet)
 	if err != nil {
-		return nil, fmt.Errorf("the wallet of sandbox %s: %w", stored.SandboxID, err)
+		return nil, nil, fmt.Errorf("the wallet of sandbox %s: %w", stored.SandboxID, err)
 	}
 	rest := &store.SnapshotRest{Positions: []sandbox.Position{}, Charted: map[string]sandbox.Amount{}}
 	var (
@@ -114,16 +116,17 @@ func (s source) rest(ctx context.Context, stored *store.StoredSnapshot, readWall
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	rest.Slot = min(slots[0], slots[1])
 	if rest.Tokens, err = s.tokens(ctx, slices.Concat(accounts[:]...), read.bare, wallet); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	for _, token := range boughtFirst(rest.Tokens, stored.Acquired)[:min(chartedTokens, len(rest.Tokens))] {
+	for _, token := range boughtFirst(rest.Tokens, stored.Acquired)[:min(ChartedTokens, len(rest.Tokens))] {
 		rest.Charted[token.Mint] = token.Amount
 	}
-	return rest, s.addPositions(ctx, rest, stored, wallet)
+	found := searchOf(wallet, min(rest.Slot, read.SolSlot), slices.Concat(read.accounts, accounts[0], accounts[1]))
+	return rest, found, s.addPositions(ctx, rest, stored, wallet)
 }
 
 // tokens sums token accounts by mint and leaves out the empty. Wrapped SOL counts whether or not it is synced or open.

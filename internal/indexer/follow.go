@@ -19,31 +19,28 @@ const (
 )
 
 // followChunk follows up to chunkSize flights. It finishes even if ctx ends, so that a stopping process leaves no lease.
-func (ix *Indexer) followChunk(ctx context.Context, flights []store.Flight, finalized rpc.Epoch) error {
+func (ix *Indexer) followChunk(ctx context.Context, flights []store.Flight, finalizedSlot uint64) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), chunkTimeout)
 	defer cancel()
-	return panics.Catch(func() error { return ix.follow(ctx, flights, finalized) })
+	return panics.Catch(func() error { return ix.follow(ctx, flights, finalizedSlot) })
 }
 
 // follow moves each flight on as far as the chain allows.
-func (ix *Indexer) follow(ctx context.Context, flights []store.Flight, finalized rpc.Epoch) error {
-	looks, err := ix.locate(ctx, flights, finalized)
-	if err != nil {
-		return err
-	}
+func (ix *Indexer) follow(ctx context.Context, flights []store.Flight, finalizedSlot uint64) error {
+	looks, locateErr := ix.locate(ctx, flights, finalizedSlot)
 	onChain, others := split(looks, func(l look) bool { return l.shown && !l.Settled })
-	onChain, err = ix.land(ctx, onChain)
+	onChain, err := ix.land(ctx, onChain)
 
 	due := map[step][]look{}
 	for _, l := range append(onChain, others...) {
 		next := l.nextStep(ix.readPatience)
 		due[next] = append(due[next], l)
 	}
-	return errors.Join(err,
+	return errors.Join(locateErr, err,
 		ix.unland(ctx, due[stepUnland]),
 		ix.finalize(ctx, due[stepFinalize]),
 		ix.expire(ctx, due[stepExpire]),
-		ix.putOff(ctx, due[stepPutOff], finalized),
+		ix.putOff(ctx, due[stepPutOff]),
 	)
 }
 
@@ -108,13 +105,10 @@ func (ix *Indexer) expire(ctx context.Context, looks []look) error {
 }
 
 // putOff ends any lease on flights that could not be moved on, and sets their next look: later for older ones.
-func (ix *Indexer) putOff(ctx context.Context, looks []look, finalized rpc.Epoch) error {
+func (ix *Indexer) putOff(ctx context.Context, looks []look) error {
 	next := make([]store.NextLook, len(looks))
 	for i, l := range looks {
-		next[i] = store.NextLook{ID: l.ID, Delay: min(max(l.Age-eagerAge, 0)/20, maxLookDelay)}
-		if l.status == nil && finalized.BlockHeight > l.LastValidHeight {
-			next[i].DeadSlot = finalized.Slot
-		}
+		next[i] = store.NextLook{ID: l.ID, Delay: min(max(l.Age-eagerAge, 0)/20, maxLookDelay), DeadSlot: l.deadSlot}
 	}
 	return ix.Store.ReleaseFlights(ctx, next)
 }

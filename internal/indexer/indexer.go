@@ -16,8 +16,9 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"paddock/chain/rpc"
+	"paddock/internal/absence"
 	"paddock/internal/base/periodic"
+	"paddock/internal/base/priority"
 	"paddock/internal/indexer/landing"
 	"paddock/jobs"
 )
@@ -49,10 +50,12 @@ type Indexer struct {
 	readPatience time.Duration
 	reader       *landing.Reader
 	feed         *jobs.Feed
+	finality     *finality
+	prover       *absence.Prover
 
 	// newestSlot is the last slot that the node announced. coveredSlot is the one at which the last complete pass began.
 	newestSlot, coveredSlot atomic.Uint64
-	lastHeartbeat           time.Time
+	lastHeartbeat, lastPass time.Time
 }
 
 // New makes an indexer.
@@ -60,25 +63,36 @@ func New(deps jobs.Deps, config Config) *Indexer {
 	if deps.Logger == nil {
 		deps.Logger = slog.New(slog.DiscardHandler)
 	}
-	return &Indexer{Deps: deps, readPatience: cmp.Or(config.ReadPatience, defaultReadPatience), reader: landing.NewReader(deps), feed: jobs.NewFeed(deps.Redis)}
+	return &Indexer{
+		Deps: deps, readPatience: cmp.Or(config.ReadPatience, defaultReadPatience), reader: landing.NewReader(deps), feed: jobs.NewFeed(deps.Redis),
+		finality: &finality{node: deps.RPC}, prover: absence.NewProver(),
+	}
 }
 
 // Run works until ctx ends.
 func (ix *Indexer) Run(ctx context.Context) error {
+	ctx = priority.WithTier(ctx, priority.Signed)
 	wake := make(chan struct{}, 1)
 	var services sync.WaitGroup
 	services.Go(func() {
-		for slot := range ix.RPC.Slots(ctx) {
+		ix.RPC.WatchSlots(ctx, func(slot, root uint64) {
+			ix.finality.announce(root)
 			ix.newestSlot.Store(slot)
 			ix.coveredSlot.CompareAndSwap(0, slot)
 			ix.reportLag()
 			periodic.Nudge(wake)
-		}
+		})
+	})
+	services.Go(func() {
+		periodic.Task{Name: "noting the balances of slow actions", Interval: balanceInterval, Logger: ix.Logger, Do: ix.noteBalances}.Run(ctx)
 	})
 	services.Go(func() {
 		periodic.Task{Name: "compacting usage", Interval: compactionInterval, Logger: ix.Logger, Do: func(ctx context.Context) (bool, error) {
 			return false, ix.Store.CompactUsage(ctx)
 		}}.Run(ctx)
+	})
+	services.Go(func() {
+		periodic.Task{Name: "reporting false expiries", Interval: falseExpiryInterval, Logger: ix.Logger, Do: ix.reportFalseExpiries}.Run(ctx)
 	})
 	periodic.Task{Name: "following actions in flight", Interval: pollInterval, Wake: wake, Logger: ix.Logger, Do: ix.pass}.Run(ctx)
 	services.Wait()
@@ -93,6 +107,11 @@ func (ix *Indexer) reportLag() {
 // pass looks once at every flight that is due. With none in flight it asks the node nothing.
 func (ix *Indexer) pass(ctx context.Context) (more bool, err error) {
 	slot := ix.newestSlot.Load()
+	// Between two slots the node has nothing new to say.
+	if slot == ix.coveredSlot.Load() && time.Since(ix.lastPass) < pollInterval*9/10 {
+		return false, nil
+	}
+	ix.lastPass = time.Now()
 	summary, err := ix.Store.SummarizeFlights(ctx)
 	if err != nil {
 		return false, err
@@ -105,6 +124,8 @@ func (ix *Indexer) pass(ctx context.Context) (more bool, err error) {
 		if err := ix.heartbeat(ctx); err != nil {
 			return false, err
 		}
+	} else {
+		ix.finality.rest()
 	}
 	ix.coveredSlot.Store(slot)
 	ix.reportLag()
@@ -112,7 +133,7 @@ func (ix *Indexer) pass(ctx context.Context) (more bool, err error) {
 }
 
 func (ix *Indexer) followDue(ctx context.Context) error {
-	finalized, err := ix.RPC.Epoch(ctx, rpc.Finalized)
+	finalizedSlot, err := ix.finality.slot(ctx)
 	if err != nil {
 		return err
 	}
@@ -122,10 +143,10 @@ func (ix *Indexer) followDue(ctx context.Context) error {
 	)
 	chunks.SetLimit(chunksAtOnce)
 	for {
-		flights, err := ix.Store.DueFlights(ctx, after, chunkSize, finalized.Slot)
+		flights, err := ix.Store.DueFlights(ctx, after, chunkSize, finalizedSlot)
 		if len(flights) > 0 {
 			after = flights[len(flights)-1].ID
-			chunks.Go(func() error { return ix.followChunk(ctx, flights, finalized) })
+			chunks.Go(func() error { return ix.followChunk(ctx, flights, finalizedSlot) })
 		}
 		if len(flights) < chunkSize {
 			return errors.Join(err, chunks.Wait())

@@ -117,6 +117,7 @@ func (ix *Indexer) readTransaction(ctx context.Context, l look) (store.Landing, 
 	if trace.Slot != l.status.Slot {
 		return store.Landing{}, errors.New("the node's transaction and its status name different slots")
 	}
+	ix.prover.Remember(trace)
 	return ix.reader.Read(ctx, landing.Transaction{ActionID: l.ID, SandboxID: l.SandboxID, Trace: trace, Raw: l.raw}, l.under)
 }
 

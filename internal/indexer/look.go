@@ -3,6 +3,7 @@ package indexer
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/gagliardetto/solana-go"
 
@@ -10,6 +11,9 @@ import (
 	"paddock/internal/base/metrics"
 	"paddock/store"
 )
+
+// blockhashLifetime is how many blocks a blockhash lasts. They take at least as many slots.
+const blockhashLifetime = 150
 
 // look is one flight, and what this pass has learned of it. Each stage takes looks and returns them with more filled in.
 type look struct {
@@ -21,6 +25,8 @@ type look struct {
 	shown bool
 	// absent means that a node has proven the transaction is not on the finalized chain, and can no longer get there.
 	absent bool
+	// deadSlot, unless zero, is a finalized slot past the last block that could hold a transaction which has no status.
+	deadSlot uint64
 
 	// leased means that this indexer holds the lease to read the landing. under is set with it.
 	leased bool
@@ -32,7 +38,8 @@ type look struct {
 }
 
 // locate asks where each flight stands: first by its recent status and then, if it is overdue, in every node's history.
-func (ix *Indexer) locate(ctx context.Context, flights []store.Flight, finalized rpc.Epoch) ([]look, error) {
+// It can give looks beside an error.
+func (ix *Indexer) locate(ctx context.Context, flights []store.Flight, finalizedSlot uint64) ([]look, error) {
 	looks := make([]look, len(flights))
 	for i, flight := range flights {
 		looks[i].Flight = flight
@@ -45,12 +52,20 @@ func (ix *Indexer) locate(ctx context.Context, flights []store.Flight, finalized
 	for i, status := range statuses {
 		looks[i].status = status
 	}
+	// Only the block height tells whether a blockhash has run out, and it costs a call. A failure leaves it at zero.
+	finalized := rpc.Epoch{Slot: finalizedSlot}
+	if slices.ContainsFunc(looks, func(l look) bool { return l.status == nil && finalizedSlot > l.SigningSlot+blockhashLifetime }) {
+		finalized, err = ix.finality.epoch(ctx)
+	}
 	overdue, looks := split(looks, func(l look) bool { return l.status == nil && l.overdue(finalized) })
 	looks = append(looks, ix.search(ctx, overdue)...)
 	for i, l := range looks {
+		if l.status == nil && finalized.BlockHeight > l.LastValidHeight {
+			looks[i].deadSlot = finalized.Slot
+		}
 		looks[i].shown = l.status != nil && (l.status.Commitment == rpc.Finalized || l.status.Commitment == ix.RPC.Commitment())
 	}
-	return looks, nil
+	return looks, err
 }
 
 // overdue reports whether the finalized chain has passed the last block that could hold the transaction.

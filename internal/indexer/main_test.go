@@ -99,8 +99,11 @@ func (r *rig) forward(payee func(*teststack.Sandbox) solana.PublicKey) action {
 	if payee != nil {
 		run.OnlyIf = solana.NewWallet().PublicKey()
 		run.Calls = append(run.Calls, forwarder.Baseline(baseline.System, "transfer", []solana.PublicKey{box.Wallet, payee(box)}, sol))
-		defer r.Chain.Before("sendTransaction", func(*localnet.Call) *localnet.Reply {
-			assert.NoError(r.t, r.Chain.SetAccount(run.OnlyIf, &localnet.Account{Lamports: sol}))
+		defer r.Chain.Before("sendTransaction", func(call *localnet.Call) *localnet.Reply {
+			// An earlier action may be sent again before this one's trial.
+			if call.Names(box.Wallet) {
+				assert.NoError(r.t, r.Chain.SetAccount(run.OnlyIf, &localnet.Account{Lamports: sol}))
+			}
 			return nil
 		})()
 	}

@@ -3,10 +3,12 @@ package indexer
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 	"time"
 
 	"paddock/chain/rpc"
+	"paddock/internal/absence"
 	"paddock/internal/base/panics"
 	"paddock/internal/indexer/landing"
 )
@@ -18,6 +20,8 @@ const searchTimeout = 8 * time.Second
 type finding struct {
 	status *rpc.Status
 	raw    json.RawMessage
+	// listed means that the wallet's history has the transaction, though the node gives nothing else of it.
+	listed bool
 	absent bool
 }
 
@@ -35,7 +39,7 @@ func (ix *Indexer) search(ctx context.Context, looks []look) []look {
 	for i, node := range nodes {
 		findings[i] = make([]finding, len(looks))
 		asking.Go(func() {
-			if err := panics.Catch(func() error { return searchNode(ctx, node, looks, findings[i]) }); err != nil {
+			if err := panics.Catch(func() error { return ix.searchNode(ctx, node, looks, findings[i]) }); err != nil {
 				ix.Logger.Warn("searching a node's history failed", "endpoint", i, "error", err)
 			}
 		})
@@ -47,7 +51,7 @@ func (ix *Indexer) search(ctx context.Context, looks []look) []look {
 		var seen, absent bool
 		for _, byNode := range findings {
 			found := byNode[i]
-			seen, absent = seen || found.status != nil || found.raw != nil, absent || found.absent
+			seen, absent = seen || found.status != nil || found.raw != nil || found.listed, absent || found.absent
 			if found.status != nil && (l.status == nil || found.status.Commitment == rpc.Finalized) {
 				l.status, l.raw = found.status, found.raw
 			}
@@ -58,8 +62,8 @@ func (ix *Indexer) search(ctx context.Context, looks []look) []look {
 	return searched
 }
 
-// searchNode fills in one node's findings. A null proves absence only because the questions are asked in this order.
-func searchNode(ctx context.Context, node *rpc.Client, looks []look, findings []finding) error {
+// searchNode fills in one node's findings. Its answers prove absence only because the questions are asked in this order.
+func (ix *Indexer) searchNode(ctx context.Context, node *rpc.Client, looks []look, findings []finding) error {
 	// First, how far this node's finalized chain goes.
 	finalized, err := node.Epoch(ctx, rpc.Finalized)
 	if err != nil {
@@ -84,15 +88,34 @@ func searchNode(ctx context.Context, node *rpc.Client, looks []look, findings []
 		return nil
 	}
 	raws, errs := node.Transactions(ctx, signaturesOf(unknown))
-	// Last, that the node had not pruned the blocks in which it could have landed.
+	// Then that the node had not pruned the blocks in which it could have landed.
 	oldestSlot, err := node.FirstAvailableBlock(ctx)
+	var (
+		unseen          []look
+		unseenPositions []int
+	)
 	for i, l := range unknown {
-		if raws[i] != nil {
+		switch {
+		case raws[i] != nil:
 			findings[positions[i]] = finding{status: statusOf(l, raws[i], finalized, node.Commitment()), raw: raws[i]}
-			continue
+		case err != nil || errs[i] != nil || !l.overdue(finalized) || statusSlot < finalized.Slot || oldestSlot > l.SigningSlot:
+		case l.LandedSlot > 0:
+			// Taking a landing back needs no more: the action is then sent, and holds its reservation.
+			findings[positions[i]].absent = true
+		default:
+			unseen, unseenPositions = append(unseen, l), append(unseenPositions, positions[i])
 		}
-		findings[positions[i]].absent = err == nil && errs[i] == nil &&
-			l.overdue(finalized) && statusSlot >= finalized.Slot && oldestSlot <= l.SigningSlot
+	}
+	if len(unseen) == 0 {
+		return err
+	}
+	// All of that can fail silently, so last comes the wallet's balance, which cannot.
+	verdicts, err := ix.proveByBalance(ctx, node, finalized, unseen)
+	for i, verdict := range verdicts {
+		findings[unseenPositions[i]] = finding{absent: verdict == nil, listed: errors.Is(verdict, absence.ErrListed)}
+		if verdict != nil {
+			ix.Logger.Warn("action stays sent: its expiry is not proven", "action", unseen[i].ID, "cause", verdict)
+		}
 	}
 	return err
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"paddock/chain/rpc"
 	"paddock/internal/base/periodic"
+	"paddock/internal/base/priority"
 )
 
 const (
@@ -19,6 +19,7 @@ const (
 // that earlier flights hold, and a sweep for each of its records, so it follows the flights of the sandboxes whose
 // owner is withdrawing. While an indexer works it asks the node nothing.
 func (ix *Indexer) StandIn(ctx context.Context) error {
+	ctx = priority.WithTier(ctx, priority.Owner)
 	periodic.Task{Name: "standing in for the indexer", Interval: pollInterval, Logger: ix.Logger, Do: ix.followForOwners}.Run(ctx)
 	return nil
 }
@@ -28,11 +29,11 @@ func (ix *Indexer) followForOwners(ctx context.Context) (more bool, err error) {
 	if len(flights) == 0 {
 		return false, err
 	}
-	finalized, err := ix.RPC.Epoch(ctx, rpc.Finalized)
+	finalizedSlot, err := ix.finality.slot(ctx)
 	if err != nil {
 		return false, err
 	}
-	return false, ix.followChunk(ctx, flights, finalized)
+	return false, ix.followChunk(ctx, flights, finalizedSlot)
 }
 
 // heartbeat tells the stand-ins that this indexer works.

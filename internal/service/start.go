@@ -17,7 +17,7 @@ import (
 const (
 	serverCheckInterval = 2 * time.Second
 	// Providers charge by the request.
-	rpcCheckInterval = 10 * time.Second
+	rpcCheckInterval = 30 * time.Second
 )
 
 // start opens what the service needs, cheapest first, and refuses whatever it must not work with.

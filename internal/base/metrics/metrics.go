@@ -31,6 +31,7 @@ type Metrics struct {
 	partlyJudged                 prometheus.Counter
 	decodeFailures, commits      prometheus.Counter
 	rebroadcasts, requeued       prometheus.Counter
+	falseExpiries                prometheus.Counter
 	forks, deposits              prometheus.Counter
 	queueDepth, queueAge         prometheus.Gauge
 	oldestSent, unread           prometheus.Gauge
@@ -81,6 +82,7 @@ func (m *Metrics) defineIndexer() {
 	m.decodeFailures = m.counter("decode_failures_total", "Landed transactions that could not be decoded.")
 	m.feesPaid = m.counter("fees_paid_lamports_total", "Network fees that sandboxes paid.")
 	m.forks = m.counter("fork_reverts_total", "Landings that went back to sent because their fork was dropped.")
+	m.falseExpiries = m.counter("false_expiries_total", "Actions that were recorded as expired and then found on chain.")
 	m.deposits = m.counter("external_records_total", "Transactions recorded that Paddock did not send, such as deposits.")
 	m.backfill = m.closedCounter("backfill_records_total", "Records that a backfill has handled.", label{name: "task"}, label{name: "outcome"})
 	m.backfillRemaining = m.gaugeVec("backfill_remaining", "Records that a running backfill expects still to handle.", "task")
@@ -209,6 +211,13 @@ func (m *Metrics) Rebroadcast() {
 func (m *Metrics) ForkRevert() {
 	if m != nil {
 		m.forks.Inc()
+	}
+}
+
+// FalseExpiry counts an expired action whose landing has turned up.
+func (m *Metrics) FalseExpiry() {
+	if m != nil {
+		m.falseExpiries.Inc()
 	}
 }
 

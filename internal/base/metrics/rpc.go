@@ -34,7 +34,7 @@ func (m *Metrics) defineRPC() {
 			prometheus.HistogramOpts{Name: duration.Name, Help: duration.Help, Buckets: networkBuckets}, []string{"index"})),
 		lastSuccess: m.gauge("rpc_last_success_timestamp_seconds", "When any RPC endpoint last gave a result."),
 		endpointUp:  m.gaugeVec("rpc_endpoint_up", "1 while the endpoint, numbered from 0 in the order of A4_RPC_URL, answers.", "index"),
-		subscribed:  m.gauge("rpc_subscription_up", "1 while slots arrive over the WebSocket, 0 while they are polled."),
+		subscribed:  m.gauge("rpc_subscription_up", "1 while slots arrive over the WebSocket, 0 while the indexer works by its timer."),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gagliardetto/solana-go/programs/system"
 
 	"paddock/chain/rpc"
+	"paddock/internal/absence"
 	"paddock/sandbox"
 )
 
@@ -19,7 +20,7 @@ const (
 	transfersPerTransaction = 19
 	confirmInterval         = 200 * time.Millisecond
 	resendEvery             = 10
-	// confirmPatience is well past the life of a blockhash. It runs out only if the node stops answering.
+	// confirmPatience is well past the life of a blockhash. It runs out only if the node stops answering, or hides transactions.
 	confirmPatience = 3 * time.Minute
 )
 
@@ -93,9 +94,9 @@ func (f Funder) Plan(ctx context.Context, boxes []sandbox.Summary, amount sandbo
 func (f Funder) Send(ctx context.Context, fundings []*Funding, progress Progress) {
 	due := slices.DeleteFunc(slices.Clone(fundings), func(funding *Funding) bool { return funding.Lamports == 0 })
 	batches := slices.Collect(slices.Chunk(due, transfersPerTransaction))
-	price := f.price(ctx)
+	price, prover := f.price(ctx), absence.NewProver()
 	for i, err := range Each(ctx, "Funding transactions", len(batches), Parallelism, progress, func(ctx context.Context, i int) error {
-		return f.send(ctx, batches[i], price)
+		return f.send(ctx, prover, batches[i], price)
 	}) {
 		for _, funding := range batches[i] {
 			funding.Err = err
@@ -103,7 +104,7 @@ func (f Funder) Send(ctx context.Context, fundings []*Funding, progress Progress
 	}
 }
 
-func (f Funder) send(ctx context.Context, batch []*Funding, price uint64) error {
+func (f Funder) send(ctx context.Context, prover *absence.Prover, batch []*Funding, price uint64) error {
 	blockhash, err := f.Node.LatestBlockhash(ctx)
 	if err != nil {
 		return fmt.Errorf("nothing was sent: %w", err)
@@ -116,6 +117,10 @@ func (f Funder) send(ctx context.Context, batch []*Funding, price uint64) error 
 	if err != nil {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}
+	before, err := absence.FinalizedBalances(ctx, f.Node, 0, f.Key.PublicKey())
+	if err != nil {
+		return fmt.Errorf("nothing was sent: %w", err)
+	}
 	signature, err := f.Key.Sign(unsigned.Message)
 	if err != nil {
 		return err
@@ -123,19 +128,21 @@ func (f Funder) send(ctx context.Context, batch []*Funding, price uint64) error 
 	for _, funding := range batch {
 		funding.Signature = signature.String()
 	}
-	return f.land(ctx, unsigned.Wire(signature), signature, blockhash.LastValidBlockHeight)
+	return f.land(ctx, prover, unsigned.Wire(signature), absence.Signed{
+		Signature: signature, SigningSlot: min(blockhash.Slot, before[0].Slot), LastValidHeight: blockhash.LastValidBlockHeight, Start: before[0],
+	})
 }
 
 // land sends the one signed transaction until it lands or is proven unable to.
-func (f Funder) land(ctx context.Context, wire []byte, signature solana.Signature, lastValidHeight uint64) error {
+func (f Funder) land(ctx context.Context, prover *absence.Prover, wire []byte, signed absence.Signed) error {
 	ctx, cancel := context.WithTimeout(ctx, confirmPatience)
 	defer cancel()
-	var expiredAt uint64
+	var expiredAt rpc.Epoch
 	for try := 0; ; try++ {
 		if try%resendEvery == 0 {
 			_ = f.Node.Send(ctx, wire) // Only the status says whether it arrived.
-			if epoch, err := f.Node.Epoch(ctx, rpc.Finalized); err == nil && epoch.BlockHeight > lastValidHeight && expiredAt == 0 {
-				expiredAt = epoch.Slot
+			if epoch, err := f.Node.Epoch(ctx, rpc.Finalized); err == nil && epoch.BlockHeight > signed.LastValidHeight && expiredAt.Slot == 0 {
+				expiredAt = epoch
 			}
 		}
 		select {
@@ -143,11 +150,16 @@ func (f Funder) land(ctx context.Context, wire []byte, signature solana.Signatur
 		case <-ctx.Done():
 			return ErrFundingUnknown
 		}
-		statuses, slot, err := f.Node.Statuses(ctx, []solana.Signature{signature}, expiredAt > 0)
+		statuses, slot, err := f.Node.Statuses(ctx, []solana.Signature{signed.Signature}, expiredAt.Slot > 0)
 		switch {
 		case err != nil:
-		case statuses[0] == nil && expiredAt > 0 && slot >= expiredAt:
-			return errors.New("the transfer expired without landing; it is safe to send again")
+		case statuses[0] == nil && expiredAt.Slot > 0 && slot >= expiredAt.Slot && try%resendEvery == 0:
+			// A node also answers null when its storage fails, so the owner's balance has to agree.
+			verdicts, read := prover.Prove(ctx, f.Node, expiredAt, f.Key.PublicKey(), []absence.Signed{signed})
+			if verdicts[0] == nil {
+				return errors.New("the transfer expired without landing; it is safe to send again")
+			}
+			signed.Seen = append(signed.Seen, read)
 		case statuses[0] == nil || (statuses[0].Commitment != rpc.Confirmed && statuses[0].Commitment != rpc.Finalized):
 		case statuses[0].Err != nil:
 			return fmt.Errorf("the transfer failed on chain with %s", statuses[0].Err)

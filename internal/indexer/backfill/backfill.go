@@ -37,7 +37,7 @@ func (s Scope) covers(t time.Time) bool {
 	return !t.Before(s.Since) && (s.Until.IsZero() || t.Before(s.Until))
 }
 
-// Backfill runs jobs. None but Restore charges a limit, and each can run beside live traffic, and again.
+// Backfill runs jobs. Only Restore, and the correction of a false expiry, charge a limit. Each can run beside live traffic, and again.
 type Backfill struct {
 	Store    *store.Store
 	Node     *rpc.Client
@@ -57,6 +57,8 @@ type Backfill struct {
 
 	// onAdded, if set, is told of each external record that is stored.
 	onAdded func(context.Context, store.External)
+	// onCorrected, if set, is told of each expired action that turns out to have landed.
+	onCorrected func(context.Context, store.External)
 
 	makeReader sync.Once
 	landings   *landing.Reader

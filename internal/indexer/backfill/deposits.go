@@ -13,30 +13,33 @@ import (
 	"paddock/chain/rpc"
 	"paddock/internal/base/metrics"
 	"paddock/internal/base/periodic"
+	"paddock/internal/base/priority"
 	"paddock/jobs"
 	"paddock/store"
 )
 
-// DefaultDepositRate is how many RPC calls a second an indexer spends on finding deposits.
+// DefaultDepositRate is the most RPC calls a second that an indexer spends on finding deposits.
 const DefaultDepositRate = 4
 
 const (
 	// One call reads this many balances.
 	pollSize = 100
-	// Polling balances may use this share of the budget, at most once a second; scans get the rest.
-	pollShare = 4
 
 	scanLease = time.Minute
-	// What changes no watched balance, such as a new token account, is found by these scans.
+	// An address is due for a routine scan this long after its last scan, and then waits for its turn.
 	walletScanInterval  = time.Minute
-	accountScanInterval = time.Hour
-	unfinishedScanDelay = 2 * time.Second
+	accountScanInterval = 7 * 24 * time.Hour
+	unfinishedScanDelay = 4 * time.Second
 	// One spammed wallet must not use the whole budget, so a scan fetches about this many transactions and gives way.
 	fetchesPerScan = 20
 	// A transaction that the node lists and does not give is asked for again for this long.
 	fetchPatience = 10 * time.Minute
 	// A wallet is watched for what came this long before its sandbox, which allows for the chain's clock.
 	clockAllowance = 5 * time.Minute
+
+	// A node may have hidden an action from an earlier scan, so this many entries that are already covered are looked
+	// through for expired actions.
+	recheckedEntries = 200
 
 	maxWatchedAccounts = 256
 )
@@ -52,7 +55,7 @@ type Watcher struct {
 
 	// lastPolled is where the round of balances has come to.
 	lastPolled string
-	nextPoll   time.Time
+	pace       pace
 }
 
 // NewWatcher makes a watcher that averages at most perSecond RPC calls. With zero it does nothing.
@@ -61,20 +64,26 @@ func NewWatcher(deps jobs.Deps, perSecond float64) *Watcher {
 		backfill: Backfill{Store: deps.Store, Node: deps.RPC.Background(), Registry: deps.Registry, Cluster: deps.Cluster, Logger: deps.Logger},
 		metrics:  deps.Metrics, feed: jobs.NewFeed(deps.Redis), logger: deps.Logger, budget: rate.NewLimiter(rate.Limit(perSecond), int(perSecond)+1),
 	}
-	w.backfill.onAdded = w.announce
+	w.pace.stretch = DefaultDepositRate / perSecond
+	w.backfill.onAdded, w.backfill.onCorrected = w.added, w.announce
 	return w
 }
 
 // Run watches until ctx ends.
 func (w *Watcher) Run(ctx context.Context) error {
 	if w.budget.Limit() > 0 {
+		ctx = priority.WithTier(ctx, priority.Background)
 		periodic.Task{Name: "watching for deposits", Interval: time.Second, Logger: w.logger, Do: w.step}.Run(ctx)
 	}
 	return nil
 }
 
-func (w *Watcher) announce(ctx context.Context, record store.External) {
+func (w *Watcher) added(ctx context.Context, record store.External) {
 	w.metrics.ExternalRecord()
+	w.announce(ctx, record)
+}
+
+func (w *Watcher) announce(ctx context.Context, record store.External) {
 	if record.Violation != nil {
 		w.metrics.LandingViolation()
 		w.feed.Publish(ctx, jobs.Update{SandboxID: record.SandboxID})
@@ -93,12 +102,15 @@ func (w *Watcher) step(ctx context.Context) (more bool, err error) {
 	if w.budget.Tokens() < 0 {
 		return false, nil
 	}
-	if !time.Now().Before(w.nextPoll) {
-		seconds := max(pollShare/float64(w.budget.Limit()), 1)
-		w.nextPoll = time.Now().Truncate(time.Second).Add(time.Duration(seconds * float64(time.Second)))
+	if !time.Now().Before(w.pace.nextPoll) {
 		return true, w.pollBalances(ctx)
 	}
-	scan, err := w.backfill.Store.ClaimScan(ctx, scanLease)
+	scan, err := w.backfill.Store.ClaimChangedScan(ctx, scanLease)
+	if err == nil && scan == nil && !time.Now().Before(w.pace.nextRoutine) {
+		if scan, err = w.backfill.Store.ClaimScan(ctx, scanLease); scan != nil {
+			w.pace.scannedByRoutine(time.Now())
+		}
+	}
 	if err != nil || scan == nil {
 		return false, err
 	}
@@ -113,12 +125,16 @@ func (w *Watcher) pollBalances(ctx context.Context) error {
 	if w.lastPolled = ""; len(page) == pollSize {
 		w.lastPolled = page[pollSize-1].Address
 	}
+	addresses, wallets := make([]solana.PublicKey, len(page)), 0
+	for i, watched := range page {
+		if watched.IsWallet {
+			wallets++
+		}
+		addresses[i], _ = solana.PublicKeyFromBase58(watched.Address) // Its scan reports one that is not an address.
+	}
+	w.pace.polled(time.Now(), wallets, w.lastPolled == "")
 	if len(page) == 0 {
 		return nil
-	}
-	addresses := make([]solana.PublicKey, len(page))
-	for i, watched := range page {
-		addresses[i], _ = solana.PublicKeyFromBase58(watched.Address) // Its scan reports one that is not an address.
 	}
 	w.spend(1)
 	accounts, _, err := w.backfill.Node.Accounts(ctx, 0, addresses...)
@@ -192,11 +208,21 @@ type news struct {
 
 func (w *Watcher) news(ctx context.Context, address solana.PublicKey, scan *store.Scan) (found news, err error) {
 	w.spend(1)
-	for entries, err := range history(ctx, w.backfill.Node, address, floor{scan.Sandbox.CreatedAt.Add(-clockAllowance), scan.ScannedSlot}) {
+	for entries, err := range history(ctx, w.backfill.Node, address, scan.Sandbox.CreatedAt.Add(-clockAllowance)) {
 		if err != nil {
 			return found, err
 		}
 		w.spend(len(entries) / rpc.MaxSignatures)
+		fresh := slices.IndexFunc(entries, func(entry rpc.SignatureInfo) bool { return entry.Slot <= scan.ScannedSlot })
+		last := fresh >= 0
+		if !last {
+			fresh = len(entries)
+		}
+		corrected, err := w.backfill.correctListed(ctx, w.backfill.newTally("deposits"), scan.Sandbox, entries[:min(fresh+recheckedEntries, len(entries))])
+		if w.spend(corrected); err != nil || fresh == 0 {
+			return found, err
+		}
+		entries = entries[:fresh]
 		if i := slices.IndexFunc(entries, isFinal); i >= 0 && found.coveredSlot == 0 {
 			found.coveredSlot = entries[i].Slot
 		}
@@ -205,7 +231,9 @@ func (w *Watcher) news(ctx context.Context, address solana.PublicKey, scan *stor
 			return found, err
 		}
 		found.any, found.oldest = true, append(found.oldest, unrecorded...)
-		found.keepOldest()
+		if found.keepOldest(); last {
+			break
+		}
 	}
 	return found, nil
 }

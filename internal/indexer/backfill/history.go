@@ -15,19 +15,13 @@ import (
 // A pool of nodes can lose our place several times over.
 const maxHistoryRestarts = 5
 
-// floor is where a walk through history stops: before a time, or at a slot.
-type floor struct {
-	time time.Time
-	slot uint64
+func isBefore(entry rpc.SignatureInfo, since time.Time) bool {
+	return !entry.BlockTime.IsZero() && entry.BlockTime.Before(since)
 }
 
-func (f floor) excludes(entry rpc.SignatureInfo) bool {
-	return entry.Slot <= f.slot || (!entry.BlockTime.IsZero() && entry.BlockTime.Before(f.time))
-}
-
-// history yields an address's transactions in pages, newest first. When a node does not know the cursor, it starts
+// history yields an address's transactions since a time, in pages, newest first. When a node does not know the cursor, it starts
 // again from the newest and passes over the slots that it has finished; the last slot may so be yielded twice.
-func history(ctx context.Context, node *rpc.Client, address solana.PublicKey, until floor) iter.Seq2[[]rpc.SignatureInfo, error] {
+func history(ctx context.Context, node *rpc.Client, address solana.PublicKey, since time.Time) iter.Seq2[[]rpc.SignatureInfo, error] {
 	return func(yield func([]rpc.SignatureInfo, error) bool) {
 		var (
 			cursor      solana.Signature
@@ -46,14 +40,14 @@ func history(ctx context.Context, node *rpc.Client, address solana.PublicKey, un
 			}
 			var wanted []rpc.SignatureInfo
 			for _, entry := range page {
-				if entry.Slot <= reachedSlot && !until.excludes(entry) {
+				if entry.Slot <= reachedSlot && !isBefore(entry, since) {
 					wanted = append(wanted, entry)
 				}
 			}
 			if len(wanted) > 0 && !yield(wanted, nil) {
 				return
 			}
-			if len(page) < rpc.MaxSignatures || until.excludes(page[len(page)-1]) {
+			if len(page) < rpc.MaxSignatures || isBefore(page[len(page)-1], since) {
 				return
 			}
 			last := page[len(page)-1]

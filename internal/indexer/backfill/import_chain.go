@@ -18,6 +18,7 @@ import (
 var tokenPrograms = []solana.PublicKey{solana.TokenProgramID, solana.Token2022ProgramID}
 
 // Import records, as external, every finalized transaction of each wallet and its token accounts that has no record.
+// It corrects any that is recorded as expired.
 func (b *Backfill) Import(ctx context.Context) (*Summary, error) {
 	t := b.newTally("import")
 	err := b.eachSandbox(ctx, t, func(box store.Sandbox) error { return b.importSandbox(ctx, t, box) })
@@ -89,7 +90,7 @@ func (b *Backfill) tokenAccountsEver(ctx context.Context, box store.Sandbox, wal
 func (b *Backfill) importAddress(ctx context.Context, t *tally, box store.Sandbox, address solana.PublicKey, counted map[solana.Signature]bool) error {
 	pages, pagesCtx := errgroup.WithContext(ctx)
 	pages.SetLimit(pagesAtOnce)
-	for entries, err := range history(pagesCtx, b.Node, address, floor{time: b.Scope.Since}) {
+	for entries, err := range history(pagesCtx, b.Node, address, b.Scope.Since) {
 		if err != nil {
 			return cmp.Or(pages.Wait(), err)
 		}
@@ -109,7 +110,11 @@ func (b *Backfill) importAddress(ctx context.Context, t *tally, box store.Sandbo
 				if err != nil {
 					return err
 				}
-				t.unchanged(len(page) - len(unrecorded))
+				corrected, err := b.correctListed(pagesCtx, t, box, page)
+				if err != nil {
+					return err
+				}
+				t.unchanged(len(page) - len(unrecorded) - corrected)
 				return b.importEntries(pagesCtx, t, box, unrecorded)
 			})
 		}
@@ -157,6 +162,10 @@ func (b *Backfill) importEntries(ctx context.Context, t *tally, box store.Sandbo
 	}
 	// Oldest first, so that ids order the records of one second.
 	slices.Reverse(transactions)
+	// The points go first: a transaction that has a record is not read again.
+	if err := b.chartDeposits(ctx, box.ID, wallet, transactions); err != nil {
+		return err
+	}
 	page := make([]unread, len(transactions))
 	for i, tx := range transactions {
 		page[i] = unread{&transactions[i], uuid.Must(uuid.NewV7()), wallet, actionOf(tx.trace, wallet) != uuid.Nil}

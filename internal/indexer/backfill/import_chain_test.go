@@ -3,11 +3,14 @@ package backfill
 import (
 	"bytes"
 	"context"
+	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gagliardetto/solana-go"
 	"github.com/gagliardetto/solana-go/programs/token"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain/rpc"
@@ -123,6 +126,29 @@ func TestWatcher_Run_RecordsNewDeposits(t *testing.T) {
 	stop()
 	require.NoError(t, <-done)
 	require.Zero(t, r.spent())
+}
+
+func TestBackfill_Import_ChartsADepositWhenItLanded(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sharedStack(t), teststack.BaselineRules)
+	r.exec(`DELETE FROM balance_points WHERE sandbox_id = $1`, r.box.ID)
+	r.depositTokens(func() { r.deposit(1) })
+	r.must(r.Import(t.Context()))
+	held, err := r.box.Holdings(t.Context(), false)
+	require.NoError(t, err)
+
+	points, err := r.Store.BalancePoints(t.Context(), uuid.MustParse(r.box.ID), time.Time{}, 100)
+	require.NoError(t, err)
+	records := r.history()
+	require.Equal(t, len(records), len(points), "the owner's first look adds no point: %v", points)
+	for i, point := range points {
+		record := records[slices.IndexFunc(records, func(record sandbox.Record) bool { return record.Slot == point.Slot })]
+		require.WithinDuration(t, record.CreatedAt, point.At, time.Millisecond)
+		require.True(t, i == 0 || point.Slot > points[i-1].Slot)
+	}
+	last := points[len(points)-1]
+	require.Equal(t, held.Sol, last.Sol)
+	require.Equal(t, map[string]sandbox.Amount{held.Tokens[0].Mint: held.Tokens[0].Amount}, last.Tokens)
 }
 
 func TestWatcher_Step_StopsAtItsBudget(t *testing.T) {

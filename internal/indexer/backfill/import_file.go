@@ -184,10 +184,20 @@ func (f *fileImport) unrecordedOf(ctx context.Context, page []fileRecord) ([]fil
 			return nil, err
 		}
 	}
+	corrected := 0
+	for _, record := range page {
+		// The file may know of a landing that this database took for an expiry. The chain has the last word.
+		if record.Slot > 0 && recorded[record.box.ID][record.Signature] != "" {
+			found, err := f.correctExpiries(ctx, f.tally, record.box, []string{record.Signature})
+			if corrected += found; err != nil {
+				return nil, err
+			}
+		}
+	}
 	page = slices.DeleteFunc(page, func(record fileRecord) bool {
 		return slices.Contains(recordedIDs, record.id) || recorded[record.box.ID][record.Signature] != ""
 	})
-	f.tally.unchanged(len(ids) - len(page))
+	f.tally.unchanged(len(ids) - len(page) - corrected)
 	return page, nil
 }
 

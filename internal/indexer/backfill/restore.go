@@ -85,13 +85,17 @@ func (b *Backfill) restoreSandbox(ctx context.Context, t *tally, box store.Sandb
 		return err
 	}
 	var lost []rpc.SignatureInfo
-	for entries, err := range history(ctx, b.Node, wallet, floor{time: b.Scope.Since}) {
+	for entries, err := range history(ctx, b.Node, wallet, b.Scope.Since) {
 		if err != nil {
 			return err
 		}
 		t.expect(len(entries))
 		signatures := signatureTexts(entries)
 		recorded, err := b.Store.RecordedActions(ctx, box.ID, signatures)
+		if err != nil {
+			return err
+		}
+		corrected, err := b.correctListed(ctx, t, box, entries)
 		if err != nil {
 			return err
 		}
@@ -104,7 +108,7 @@ func (b *Backfill) restoreSandbox(ctx context.Context, t *tally, box store.Sandb
 				lost = append(lost, entry)
 			}
 		}
-		t.unchanged(len(entries) - len(lost) + before)
+		t.unchanged(len(entries) - len(lost) + before - corrected)
 	}
 	// Oldest first, so that a sale finds the buy before it.
 	slices.Reverse(lost)

@@ -26,7 +26,7 @@ func (r *rig) forgetAll() { r.exec(`TRUNCATE history, history_index, signatures,
 func (r *rig) fetchOnly() {
 	var pages errgroup.Group
 	pages.SetLimit(pagesAtOnce)
-	for entries, err := range history(r.t.Context(), r.Node, r.box.Wallet, floor{}) {
+	for entries, err := range history(r.t.Context(), r.Node, r.box.Wallet, time.Time{}) {
 		require.NoError(r.t, err)
 		for page := range slices.Chunk(entries, pageSize) {
 			pages.Go(func() error {
