@@ -36,6 +36,7 @@ var probes = map[string]func(s *scene) *chain.Trace{
 	"sell in a pool": func(s *scene) *chain.Trace {
 		return s.run(s.swap(canonicalPool(), s.holds(wallet, baseline.WrappedSOL, 0)))
 	},
+	"tip":  func(s *scene) *chain.Trace { return s.tipped(tipAccount, mostTip, s.pay(owner, 1)) },
 	"lend": func(s *scene) *chain.Trace { return s.run(s.deposit(mainMarket, 50)) },
 }
 
@@ -57,7 +58,7 @@ var settings = func() map[string][]string {
 		"lender on": {"", "", "false"}, "lender limit": lamports, "lender markets": {"", "", "[]"},
 		"allowlist": {"", fmt.Sprintf("[%q]", friend)}, "only listed": {"", "", "true"},
 		"per action": {"", "", "", "1000000", "2000000000"}, "window": append(lamports, "", "", "", ""),
-		"fee": {"", "", "4999", "100000000"}, "priority": lamports,
+		"fee": {"", "", "4999", "100000000"}, "priority": lamports, "tip": {"", "1000", "10000"},
 		"coin": {"", "listed"}, "coin buy": lamports, "coin spend": units,
 		"usdc": {"", "listed"}, "usdc spend": units,
 		"any": {"", "listed"}, "any buy": lamports, "any spend": units,
@@ -87,7 +88,8 @@ func rulesFrom(chosen map[string]string) *sandbox.Rules {
 	}
 	return must(sandbox.ParseRules([]byte(object("version", "3", "programs", "["+strings.Join(programs, ", ")+"]",
 		"tokens", "["+strings.Join(tokens, ", ")+"]", "transferAllowlist", chosen["allowlist"], "onlyListedTokens", chosen["only listed"],
-		"limits", object("perActionLamports", chosen["per action"], "window", chosen["window"], "maxNetworkFeeLamports", chosen["fee"], "priorityFees", chosen["priority"])))))
+		"limits", object("perActionLamports", chosen["per action"], "window", chosen["window"], "maxNetworkFeeLamports", chosen["fee"],
+			"priorityFees", chosen["priority"], "maxTipLamports", chosen["tip"])))))
 }
 
 // passesAfter judges a trace in a sandbox that, some seconds ago, used up every meter that it has.
@@ -115,7 +117,7 @@ func TestCompare_WhatTheGuardNewlyPasses_IsWarnedOf(t *testing.T) {
 			chosen[key] = rapid.SampledFrom(settings[key]).Draw(t, key)
 		}
 		current := rulesFrom(chosen)
-		was := must(guard.New(current, registry(), wallet, owner))
+		was := must(guard.New(current, registry(), wallet, owner)).WithTipAccounts(list{tipAccount})
 		// One setting changes at a time, so that the warning of one change cannot stand in for another's.
 		for _, key := range keys {
 			changed := maps.Clone(chosen)
@@ -124,7 +126,7 @@ func TestCompare_WhatTheGuardNewlyPasses_IsWarnedOf(t *testing.T) {
 				continue
 			}
 			next := rulesFrom(changed)
-			now := must(guard.New(next, registry(), wallet, owner))
+			now := must(guard.New(next, registry(), wallet, owner)).WithTipAccounts(list{tipAccount})
 			changes, warnings := guard.Compare(current, next, registry(), nil)
 			warned := slices.ContainsFunc(warnings, func(warning string) bool { return strings.HasPrefix(warning, "Looser") })
 			for name, trace := range traces {
