@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	backlogInterval = 500 * time.Millisecond
+	// The API decides on the count, and a worker only places retries by it.
+	intakeCountInterval, workerCountInterval = 500 * time.Millisecond, 2 * time.Second
 	// A sandbox's exits past this many queued at once count as ordinary actions.
 	exitsAtOnce = 4
 	// A sandbox with this many actions queued has a backlog, and may not use the upper half of the queue.
@@ -33,7 +34,7 @@ const (
 // places is how many actions one owner, and one sandbox, may have in each lane of a tier. The last lane has no bound.
 var places = [queue.Ranks - 1]struct{ owner, sandbox int }{{16, 2}, {256, 16}, {4096, 256}}
 
-// backlog follows the queued actions: as counted in Postgres twice a second, plus those placed here since.
+// backlog follows the queued actions: as last counted in Postgres, plus those placed here since.
 // It gives each new action a lane, or turns it away.
 type backlog struct {
 	deps Deps
@@ -75,8 +76,8 @@ func newTally(lines []store.BacklogLine) tally {
 	return t
 }
 
-func (b *backlog) run(ctx context.Context) {
-	periodic.Task{Name: "counting the queue", Interval: backlogInterval, Logger: b.deps.Logger, Do: func(ctx context.Context) (bool, error) {
+func (b *backlog) run(ctx context.Context, interval time.Duration) {
+	periodic.Task{Name: "counting the queue", Interval: interval, Logger: b.deps.Logger, Do: func(ctx context.Context) (bool, error) {
 		counted, err := b.deps.Store.Backlog(ctx)
 		if err != nil {
 			return false, err

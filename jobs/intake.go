@@ -118,7 +118,7 @@ func (in *Intake) Run(ctx context.Context) error {
 	var listening sync.WaitGroup
 	defer listening.Wait()
 	listening.Go(func() { in.capacity.Listen(ctx, in.deps.Redis) })
-	in.backlog.run(ctx)
+	in.backlog.run(ctx, intakeCountInterval)
 	return nil
 }
 

@@ -99,7 +99,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	); err != nil {
 		return fmt.Errorf("start taking tasks: %w", err)
 	}
-	for _, service := range []func(context.Context){w.backlog.run, w.announceCapacity, w.runSweeper, w.runRebroadcaster, w.runProvisioner} {
+	services.Go(func() { w.backlog.run(ctx, workerCountInterval) })
+	for _, service := range []func(context.Context){w.announceCapacity, w.runSweeper, w.runRebroadcaster, w.runProvisioner} {
 		services.Go(func() { service(ctx) })
 	}
 	<-ctx.Done()

@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,7 +10,12 @@ import (
 	"paddock/jobs"
 )
 
-const waiterPollInterval = 500 * time.Millisecond
+const (
+	waiterPollInterval = 500 * time.Millisecond
+	// While the feed works it seldom loses anything, and asking about every waiter twice a second would be the API's
+	// largest query.
+	waiterPollWhileFed = 3 * time.Second
+)
 
 // waiters wakes the requests that wait for actions to be done.
 type waiters struct {
@@ -21,12 +24,15 @@ type waiters struct {
 	// An action can be done before its request learns its id. Wake-ups that nobody waited for are kept in done.
 	// Each poll moves them to doneEarlier, and forgets those that were there.
 	done, doneEarlier map[uuid.UUID]bool
+	// fed is set if the feed has told of an action that is done since the last poll.
+	fed bool
 }
 
 type waiter struct {
 	woken    chan struct{}
 	requests int
-	since    time.Time
+	// since is when the wait began, or Postgres was last asked about it.
+	since time.Time
 }
 
 func newWaiters() *waiters {
@@ -75,24 +81,33 @@ func (w *waiters) wakeLocked(id uuid.UUID) {
 	delete(w.doneEarlier, id)
 }
 
+// notice takes news from the feed.
 func (w *waiters) notice(updates []jobs.Update) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, update := range updates {
 		if update.Done {
+			w.fed = true
 			w.wakeLocked(update.ActionID)
 		}
 	}
 }
 
-// overdue lists the actions that have been waited for through a whole interval, and forgets old wake-ups.
-func (w *waiters) overdue() []uuid.UUID {
+// overdue lists the actions to ask Postgres about, and forgets old wake-ups.
+func (w *waiters) overdue() (ids []uuid.UUID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.done, w.doneEarlier = map[uuid.UUID]bool{}, w.done
-	return slices.DeleteFunc(slices.Collect(maps.Keys(w.waiting)), func(id uuid.UUID) bool {
-		return time.Since(w.waiting[id].since) < waiterPollInterval
-	})
+	now, patience := time.Now(), waiterPollInterval/2
+	if w.fed {
+		patience = waiterPollWhileFed
+	}
+	w.done, w.doneEarlier, w.fed = map[uuid.UUID]bool{}, w.done, false
+	for id, waiter := range w.waiting {
+		if now.Sub(waiter.since) >= patience {
+			ids, waiter.since = append(ids, id), now
+		}
+	}
+	return ids
 }
 
 // pollWaiters makes up, with one query for all requests, for what the feed has lost.
@@ -102,10 +117,12 @@ func (s *Server) pollWaiters(ctx context.Context) error {
 		return nil
 	}
 	progress, err := s.store.ProgressOf(ctx, ids)
-	updates := make([]jobs.Update, len(progress))
-	for i, p := range progress {
-		updates[i] = jobs.Update{ActionID: p.ID, Done: p.Done}
+	s.waiters.mu.Lock()
+	defer s.waiters.mu.Unlock()
+	for _, p := range progress {
+		if p.Done {
+			s.waiters.wakeLocked(p.ID)
+		}
 	}
-	s.waiters.notice(updates)
 	return err
 }

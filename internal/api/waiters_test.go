@@ -2,6 +2,7 @@ package api
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
@@ -42,4 +43,18 @@ func TestWaiters_WakeWhetherTheNewsComesBeforeOrAfter(t *testing.T) {
 	w.overdue()
 	w.overdue()
 	assert.Zero(t, len(w.waiting)+len(w.done)+len(w.doneEarlier))
+}
+
+func TestWaiters_Overdue_AsksSeldomWhileTheFeedWorks(t *testing.T) {
+	t.Parallel()
+	w, id := newWaiters(), uuid.New()
+	w.join(id)
+	overdueAfter := func(waited time.Duration, fed bool) []uuid.UUID {
+		w.notice([]jobs.Update{{ActionID: uuid.New(), Done: fed}})
+		w.waiting[id].since = time.Now().Add(-waited)
+		return w.overdue()
+	}
+	assert.Empty(t, overdueAfter(waiterPollInterval, true))
+	assert.Equal(t, []uuid.UUID{id}, overdueAfter(waiterPollWhileFed, true))
+	assert.Equal(t, []uuid.UUID{id}, overdueAfter(waiterPollInterval, false))
 }
