@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hibiken/asynq"
 	"github.com/stretchr/testify/require"
@@ -177,5 +178,24 @@ func TestQueue_EverySlotBusy_WithdrawalsAndExitsStillRun(t *testing.T) {
 		require.False(t, slotFreed.Load())
 		close(release)
 		requireEnd(t, s.box, ordinary, sandbox.StatusLanded)
+	})
+}
+
+func TestQueue_ASlowWorker_TurnsAwayOnlyWhatWouldGoStale(t *testing.T) {
+	play(t, teststack.Options{Worker: jobs.WorkerConfig{Concurrency: 1}}, func(s *scene) {
+		agent, err := client.New(s.APIURL, s.box.AgentKey, client.WithRetries(0))
+		require.NoError(t, err)
+		ask := func(seconds string) error {
+			_, err := agent.Sandbox(s.box.ID).ActJSON(t.Context(), []byte(validFor(seconds, pay(s.box))), client.ActOptions{Wait: client.NoWait})
+			return err
+		}
+		s.Chain.SetFaults(localnet.Faults{Latency: 300 * time.Millisecond})
+		testenv.Eventually(t, "a short deadline to be turned away", func() bool {
+			require.NoError(t, ask("3600"))
+			refusal, refused := errors.AsType[*sandbox.Refusal](ask("1"))
+			return refused && refusal.Code == sandbox.CodeAPIUnavailable && refusal.ActionID == ""
+		})
+		require.NoError(t, ask("3600"))
+		s.Chain.SetFaults(localnet.Faults{})
 	})
 }
