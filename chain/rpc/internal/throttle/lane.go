@@ -51,6 +51,13 @@ func (b *bucket) timeToToken() time.Duration {
 // byTier counts requests.
 type byTier [priority.Tiers]int
 
+func (b byTier) total() (requests int) {
+	for _, ofTier := range b {
+		requests += ofTier
+	}
+	return requests
+}
+
 const (
 	ticksPerSecond = 10
 	tickLength     = time.Second / ticksPerSecond
@@ -65,8 +72,8 @@ type tick struct {
 	number  int64
 	sent    byTier
 	refused int
-	// taken says that an answer came in this tick.
-	taken bool
+	// answers counts the results that came in this tick, whenever they were asked for.
+	answers int
 	// refusals counts the replies that teach something. A batch that is refused whole is one.
 	refusals int
 }
@@ -90,7 +97,7 @@ func (m *meter) sum(end time.Time, ticks int64) (total tick) {
 			for tier, requests := range t.sent {
 				total.sent[tier] += requests
 			}
-			total.taken = total.taken || t.taken
+			total.answers += t.answers
 			total.refused += t.refused
 			total.refusals += t.refusals
 		}
@@ -99,20 +106,17 @@ func (m *meter) sum(end time.Time, ticks int64) (total tick) {
 }
 
 // passed is the most requests that the provider took in one second, of the seconds that have only just ended.
-// Those still under way count, unless the provider has lately taken none.
-func (m *meter) passed(now time.Time) (most int) {
-	if !m.sum(now, meterTicks).taken {
-		return 0
-	}
-	for back := time.Duration(0); back <= reviewDelay+2*tickLength; back += tickLength {
+// Requests still under way count as taken, but only as far as the provider has lately answered that many.
+func (m *meter) passed(now time.Time) int {
+	var unrefused, answered int
+	for back := time.Duration(0); back <= (meterTicks-ticksPerSecond)*tickLength; back += tickLength {
 		second := m.sum(now.Add(-back), ticksPerSecond)
-		passed := -second.refused
-		for _, requests := range second.sent {
-			passed += requests
+		answered = max(answered, second.answers)
+		if back <= reviewDelay+2*tickLength {
+			unrefused = max(unrefused, second.sent.total()-second.refused)
 		}
-		most = max(most, passed)
 	}
-	return most
+	return min(unrefused, answered)
 }
 
 func (m *meter) refusals(now time.Time) int { return m.sum(now, meterTicks).refusals }

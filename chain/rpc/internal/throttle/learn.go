@@ -45,7 +45,7 @@ func (t *Throttle) Taken(method string) {
 	defer t.mu.Unlock()
 	now := time.Now()
 	for _, l := range t.lanesOf(method) {
-		l.meter.at(now).taken = true
+		l.meter.at(now).answers++
 	}
 }
 
@@ -89,8 +89,8 @@ func (t *Throttle) review(now time.Time) {
 			suspects[method], theirRefusals, theirLoad = passed, theirRefusals+refusals, theirLoad+passed
 		}
 	}
-	// The endpoint's limit falls on whatever comes, so it soon hits several methods that carry much of the load.
-	widespread := len(suspects) > 1 && 3*theirLoad > total
+	// The endpoint's limit falls on whatever comes, so it soon hits many methods, or two that carry much of the load.
+	widespread := len(suspects) > 2 || len(suspects) == 2 && 3*theirLoad > total
 	switch {
 	case len(suspects) > 0 && t.lanes[allMethods].limit.explains(total, now), theirRefusals >= refusalsToLearn && widespread:
 		blamed = map[string]int{allMethods: total}

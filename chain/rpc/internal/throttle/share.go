@@ -2,6 +2,7 @@ package throttle
 
 import (
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -115,7 +116,7 @@ func (t *Throttle) shareOf(name string, rate float64, now time.Time) float64 {
 }
 
 // divide gives out a rate as one line would: each tier's minimum share, then the rest in the order of the tiers.
-// Processes split a tier's part by their demand, and what no one asks for equally. It returns the part of own.
+// Processes take turns within a tier, and split what no one asks for equally. It returns the part of own.
 func divide(rate float64, own byTier, others []byTier) (part float64) {
 	var asked, given [len(own)]float64
 	left := rate
@@ -130,9 +131,24 @@ func divide(rate float64, own byTier, others []byTier) (part float64) {
 	for tier := range own {
 		more := min(asked[tier]-given[tier], left)
 		left -= more
-		if own[tier] > 0 {
-			part += (given[tier] + more) * float64(own[tier]) / asked[tier]
+		demands := []int{own[tier]}
+		for _, other := range others {
+			demands = append(demands, other[tier])
 		}
+		part += min(float64(own[tier]), evenPart(given[tier]+more, demands))
 	}
 	return part + left/float64(len(others)+1)
+}
+
+// evenPart gives the most that one process gets when each gets the same, or less if it asks for less. Parts by demand
+// would let a worker's pile of repeated sends crowd out the reads of landings that would end it.
+func evenPart(rate float64, demands []int) (even float64) {
+	slices.Sort(demands)
+	for i, demand := range demands {
+		if even = rate / float64(len(demands)-i); float64(demand) >= even {
+			break
+		}
+		rate -= float64(demand)
+	}
+	return even
 }

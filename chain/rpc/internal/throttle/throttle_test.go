@@ -304,3 +304,25 @@ func TestDivide_PartsAddUpToTheRate(t *testing.T) {
 		require.InDelta(t, rate, sum, 1e-6)
 	})
 }
+
+func TestDivide_ALongLineCrowdsNoProcessOutOfItsTier(t *testing.T) {
+	t.Parallel()
+	landings, resends := byTier{priority.Signed: 20}, byTier{priority.Signed: 300}
+	assert.InDelta(t, 20, divide(50, landings, []byTier{resends}), 1e-6)
+}
+
+func TestThrottle_Refused_CountsNoUnansweredCallAsPassed(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		through := newThrottle(0)
+		require.NoError(t, through.Wait(t.Context(), Call{Method: "read", Requests: 500}, 0))
+		for range 100 {
+			through.Taken("read")
+		}
+		for range refusalsToLearn {
+			through.Refused("read", 1, time.Now())
+		}
+		time.Sleep(time.Second)
+		assert.Equal(t, 9, through.BatchSize("read", 50), "a tenth of 90 a second")
+	})
+}
