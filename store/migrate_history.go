@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,7 +11,6 @@ import (
 	"github.com/pressly/goose/v3"
 	"golang.org/x/sync/errgroup"
 
-	"paddock/internal/base/fastjson"
 	"paddock/sandbox"
 	"paddock/store/internal/pack"
 )
@@ -105,13 +103,12 @@ func (s *Store) unsplitPage(ctx context.Context, after uuid.UUID) (page []unspli
 			signed                         bool
 			request, refusal, effects, raw []byte
 			refused                        *sandbox.Refusal
-			summary                        effectsSummary
 		)
 		if err := rows.Scan(&a.id, &a.sandboxID, &a.createdAt, &agentID, &signed, &request, &refusal, &effects, &raw); err != nil {
 			return nil, err
 		}
 		// JSON that does not read is copied all the same, with fewer tags.
-		_, _ = fastjson.Unmarshal(effects, &summary), fastjson.Unmarshal(refusal, &refused)
+		summary, _ := summarize(effects), readStored(refusal, &refused)
 		a.effects, a.raw, a.decoded = pack.Pack(effects), pack.Pack(raw), summary.isDecoded()
 		a.tags.addRequest(agentID.UUID, request)
 		a.tags.addEffects(summary.effects())
@@ -135,7 +132,7 @@ func (s *Store) writeSplit(ctx context.Context, total int, pages <-chan []unspli
 		}
 		if copied += len(page); time.Since(reported) >= splitProgressInterval || copied == total {
 			left := time.Duration(float64(time.Since(started)) * float64(total-copied) / float64(copied))
-			slog.InfoContext(ctx, "migrating history", "copied", copied, "of", total, "left", left.Round(time.Second).String())
+			s.logger.InfoContext(ctx, "migrating history", "copied", copied, "of", total, "left", left.Round(time.Second).String())
 			reported = time.Now()
 		}
 	}
@@ -185,6 +182,13 @@ type effectsSummary struct {
 	TokenDeltas []sandbox.TokenDelta `json:"tokenDeltas"`
 	SolDelta    *sandbox.Delta       `json:"solDelta"`
 	Events      []struct{}           `json:"events"`
+}
+
+// summarize gives as much as it can read.
+func summarize(effects []byte) *effectsSummary {
+	summary := &effectsSummary{}
+	_ = readStored(effects, summary)
+	return summary
 }
 
 func (e *effectsSummary) effects() *sandbox.Effects {

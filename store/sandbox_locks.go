@@ -19,7 +19,11 @@ import (
 // lockPatienceSQL gives a lock far longer than any of our own batches holds it.
 const lockPatienceSQL = `SET LOCAL lock_timeout = '250ms'`
 
-const lockNotAvailable = "55P03"
+func isLockTimeout(err error) bool {
+	const lockNotAvailable = "55P03"
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == lockNotAvailable
+}
 
 // heldSandboxes remembers those that stayed locked, so that later batches do not wait for them again.
 // A store's copies share it.
@@ -47,7 +51,7 @@ func (s *Store) inTxSkippingHeld(ctx context.Context, ids []uuid.UUID, plan func
 			reads.Queue(`SET LOCAL lock_timeout TO DEFAULT`).Exec(func(pgconn.CommandTag) error { locked = true; return nil })
 			return plan(reads, held)
 		})
-		if pgErr, refused := errors.AsType[*pgconn.PgError](err); locked || !refused || pgErr.Code != lockNotAvailable {
+		if locked || !isLockTimeout(err) {
 			return err
 		}
 		suspects = free

@@ -3,9 +3,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/google/uuid"
@@ -44,12 +46,15 @@ type Config struct {
 	MaxConns int
 	// Metrics may be nil.
 	Metrics *metrics.Metrics
+	// Logger is told of a long migration's progress, and of what retention moves. It may be nil.
+	Logger *slog.Logger
 }
 
 // Store is a pool of connections to Paddock's database.
 type Store struct {
 	pool    *pgxpool.Pool
 	metrics *metrics.Metrics
+	logger  *slog.Logger
 	// programs is set in a worker's store, by SigningWith.
 	programs   *programSet
 	partitions *partitionCheck
@@ -93,7 +98,8 @@ func Connect(ctx context.Context, config Config) (*Store, error) {
 		pool.Close()
 		return nil, fmt.Errorf("connect to Postgres: %w", err)
 	}
-	return &Store{pool: pool, metrics: config.Metrics, partitions: &partitionCheck{}, held: &heldSandboxes{}}, nil
+	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	return &Store{pool: pool, metrics: config.Metrics, logger: logger, partitions: &partitionCheck{}, held: &heldSandboxes{}}, nil
 }
 
 // Close waits for queries under way and closes the pool.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +42,7 @@ func backfillCommand() *cobra.Command {
 	flags.BoolVar(&fill, "fill", false, "complete the records that lack their fee, changes or events")
 	flags.BoolVar(&redecode, "redecode", false, "decode stored transactions again with today's IDLs")
 	flags.BoolVar(&importing, "import", false, "record, as external, the transactions of each wallet and its token accounts that have no record")
-	flags.StringVar(&file, "file", "", "import from this `file`, saved by \"a4 sandbox history --all --json\", in place of the chain's lists")
+	flags.StringVar(&file, "file", "", "import from this `file`, saved by \"a4 sandbox history --all --json\" or exported by retention as .jsonl.gz, in place of the chain's lists")
 	flags.StringVar(&run.until, "until", "", "only records before this `time` or age")
 	return command
 }
@@ -52,6 +54,9 @@ func importFile(path string) job {
 			return nil, fmt.Errorf("--file: %w", err)
 		}
 		defer file.Close()
+		if strings.EqualFold(filepath.Ext(path), ".gz") {
+			return b.ImportExport(ctx, file)
+		}
 		return b.ImportFile(ctx, file)
 	}
 }

@@ -19,6 +19,7 @@ type settings struct {
 	indexer     indexer.Config
 	holdings    holdings.Config
 	webhooks    webhooks.Config
+	retention   indexer.Retention
 	depositRate float64
 }
 
@@ -30,6 +31,7 @@ func main() {
 		MetricsListen: "127.0.0.1:9103",
 		NeedsRPC:      true,
 		Flags:         s.bind,
+		Validate:      func() error { return s.retention.Validate() },
 		Build:         s.build,
 	})
 	command.AddCommand(backfillCommand(), restoreCommand())
@@ -41,6 +43,8 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.holdings.Retention, "balance-retention", holdings.DefaultRetention, "how long to keep balance history; 0 is for ever")
 	flags.DurationVar(&s.holdings.Interval, "snapshot-interval", holdings.DefaultInterval, "least time between two background snapshots of one sandbox")
 	flags.Float64Var(&s.depositRate, "deposit-rate", backfill.DefaultDepositRate, "most RPC calls a second spent on finding deposits to record; 0 is off")
+	flags.Var((*age)(&s.retention.Keep), "history-retention", "how long to keep history in the database, such as 180d; 0 is for ever")
+	flags.StringVar(&s.retention.Dir, "history-export-dir", "", "`folder` to which each month of history is written before retention drops it")
 	service.BindPrivateWebhooks(flags, &s.webhooks.AllowPrivate)
 }
 
@@ -54,6 +58,7 @@ func (s *settings) build(r *service.Runtime) (func(context.Context) error, error
 		holdings.New(r.Store, r.RPC, r.Registry, r.Metrics, s.holdings).Run,
 		backfill.NewWatcher(r.Deps(), s.depositRate).Run,
 		webhooks.New(r.Deps(), s.webhooks).Run,
+		func(ctx context.Context) error { return s.retention.Run(ctx, r.Deps()) },
 	}
 	return func(ctx context.Context) error {
 		group, ctx := errgroup.WithContext(ctx)

@@ -79,7 +79,7 @@ func (r *Runtime) patiently(ctx context.Context, name string, step func() error)
 }
 
 func (r *Runtime) openStore(ctx context.Context) error {
-	config := store.Config{URL: r.Connections.DatabaseURL, MaxConns: r.Connections.DatabaseMaxConns, Metrics: r.Metrics}
+	config := store.Config{URL: r.Connections.DatabaseURL, MaxConns: r.Connections.DatabaseMaxConns, Metrics: r.Metrics, Logger: r.Logger}
 	err := r.patiently(ctx, "postgres", func() error {
 		reached, err := ConnectDatabase(ctx, config)
 		if err == nil {

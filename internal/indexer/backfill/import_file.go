@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -46,15 +47,8 @@ func (b *Backfill) importFile(ctx context.Context, t *tally, file io.ReadSeeker)
 	if f.only, err = b.onlySandbox(ctx); err != nil {
 		return err
 	}
-	// A first pass counts the records, and finds a broken file before anything is written.
-	for _, err := range fileRecords(file) {
-		if err != nil {
-			return fmt.Errorf("read the file: %w", err)
-		}
-		t.expect(1)
-	}
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return fmt.Errorf("read the file again: %w", err)
+	if err := countRecords(t, file, fileRecords); err != nil {
+		return err
 	}
 	number := 0
 	for text, err := range fileRecords(file) {
@@ -66,6 +60,20 @@ func (b *Backfill) importFile(ctx context.Context, t *tally, file io.ReadSeeker)
 		}
 	}
 	return f.flush(ctx)
+}
+
+// countRecords is a first pass over a file, which finds a broken one before anything is written. It rewinds the file.
+func countRecords(t *tally, file io.ReadSeeker, records func(io.Reader) iter.Seq2[json.RawMessage, error]) error {
+	for _, err := range records(file) {
+		if err != nil {
+			return fmt.Errorf("read the file: %w", err)
+		}
+		t.expect(1)
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return fmt.Errorf("read the file again: %w", err)
+	}
+	return nil
 }
 
 func (f *fileImport) take(ctx context.Context, number int, text json.RawMessage) error {
