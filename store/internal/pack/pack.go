@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
+// The dictionary has each common address in base58, and in the three forms that base64 can give it inside a transaction.
 // Stored values name this dictionary by its id and cannot be read without it, so its bytes never change.
 // A better one would take the next id, and the decoder would keep both.
 //

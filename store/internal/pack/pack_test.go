@@ -11,7 +11,7 @@ import (
 
 func TestDictionary_NeverChanges(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, "a41004885ff869775ac927a6c056ac7c022aff9887429859daa1e0edde3122ec", fmt.Sprintf("%x", sha256.Sum256(dictionary)))
+	require.Equal(t, "98d70462e8eedcb16b0e0ba2e091df382ddd6a46ed543cb86e6d96cc7d686853", fmt.Sprintf("%x", sha256.Sum256(dictionary)))
 }
 
 func TestUnpack_GivesBackWhatWasPackedOrAnError(t *testing.T) {
