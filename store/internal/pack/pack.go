@@ -26,17 +26,30 @@ const maxUnpackedBytes = 32 << 20
 
 var zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
 
+// A value of thoroughBytes or more is packed with more care, for about 0.1 ms more. Postgres keeps a long value in chunks
+// of 1,996 bytes, four to a page. The care gets a trade's transaction into one chunk, which saves a quarter of its disk.
+const thoroughBytes = 6000
+
 // Only options that are out of range make these fail.
 var (
-	encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderDictRaw(dictionaryID, dictionary), zstd.WithEncoderLevel(zstd.SpeedFastest),
-		zstd.WithWindowSize(128<<10), zstd.WithEncoderConcurrency(4))
-	decoder, _ = zstd.NewReader(nil, zstd.WithDecoderDictRaw(dictionaryID, dictionary), zstd.WithDecoderMaxMemory(maxUnpackedBytes))
+	quickEncoder, _    = newEncoder(zstd.SpeedFastest)
+	thoroughEncoder, _ = newEncoder(zstd.SpeedBetterCompression)
+	decoder, _         = zstd.NewReader(nil, zstd.WithDecoderDictRaw(dictionaryID, dictionary), zstd.WithDecoderMaxMemory(maxUnpackedBytes))
 )
+
+func newEncoder(level zstd.EncoderLevel) (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, zstd.WithEncoderDictRaw(dictionaryID, dictionary), zstd.WithEncoderLevel(level),
+		zstd.WithWindowSize(128<<10), zstd.WithEncoderConcurrency(2))
+}
 
 // Pack compresses a value. An empty one stays as it is.
 func Pack(value []byte) []byte {
 	if len(value) == 0 {
 		return value
+	}
+	encoder := quickEncoder
+	if len(value) >= thoroughBytes {
+		encoder = thoroughEncoder
 	}
 	return encoder.EncodeAll(value, make([]byte, 0, len(value)/3))
 }
