@@ -21,7 +21,7 @@
 //
 // Whether it is allowed:
 //
-//  5. calls.go: programs and instructions. authority.go: control of accounts.
+//  5. calls.go: programs and instructions. authority.go: control of accounts. hooks.go: what a transfer hook can reach.
 //  6. destinations.go: where value goes. balances.go: whether the trace adds up.
 //     tip.go: the one payment to a relay, which [chain.Trace.Tip] finds and all other files count as priority fee.
 //

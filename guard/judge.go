@@ -25,6 +25,7 @@ var checks = []check{
 	checkComplete,
 	checkTipAccountsUnnamed,
 	checkTip,
+	checkHookReach,
 	checkRoles,
 	checkFlows,
 	checkDirectCredits,
