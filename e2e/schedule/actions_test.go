@@ -93,6 +93,10 @@ var phrases = []entry[phrase]{
 			o.add("Token", "transfer", object{"amount": pick[any](w, "all", w.share(source), w.share(source))}, accounts{"source": source, "destination": destination})
 		}
 	}},
+	{"send the extended token", 2, func(w *world, s scene, o *order) {
+		o.spends = true
+		o.add("Token", "transfer", object{"amount": pick(w, 1, lot/100, lot/2)}, accounts{"mint": w.extended().address, "destination": s.box.partner()})
+	}},
 	{"trade", 12, (*world).invokeVenue},
 }
 

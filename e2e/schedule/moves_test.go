@@ -40,6 +40,8 @@ var moves = []entry[move]{
 		return fmt.Sprint(s.spot.address, " to the stranger"), w.asOwner(s, "approve", []address{w.stranger}, uint64(1000*lot))
 	}},
 	{"freeze", 1, (*world).freeze},
+	{"demand memos", 2, (*world).demandMemos},
+	{"change the hook", 1, (*world).changeHook},
 	{"give SOL", 1, func(w *world, s scene) (string, error) {
 		to, lamports := pick(w, s.spot.address, s.box.Wallet), w.lamports()
 		_, err := w.Chain.Airdrop(to, uint64(lamports))
@@ -104,9 +106,13 @@ func (w *world) open(s scene) (string, error) {
 	}
 	holder := pick(w, w.stranger, s.box.partner(), s.box.partner(), w.party(s.box))
 	delete(w.givenAway, at)
+	size := tokenAccountSize
+	if s.mint.extended {
+		size = extendedAccountSize
+	}
 	return fmt.Sprintf("%s for %s, of %s", at, holder, s.mint.name), w.send(
 		forwarder.Baseline(baseline.System, "transfer", []address{at, w.stranger}, w.Chain.Balance(at)),
-		forwarder.Baseline(baseline.System, "createAccount", []address{faucet, at}, w.Chain.Rent(tokenAccountSize), tokenAccountSize, s.mint.program),
+		forwarder.Baseline(baseline.System, "createAccount", []address{faucet, at}, w.Chain.Rent(size), size, s.mint.program),
 		forwarder.Baseline(s.mint.program, "initializeAccount3", []address{at, s.mint.address}, holder))
 }
 
@@ -118,6 +124,9 @@ func (w *world) close(s scene) (string, error) {
 	var calls []solana.Instruction
 	if state.Amount > 0 && !state.Native {
 		calls = append(calls, forwarder.Baseline(state.Program, "burn", []address{at, state.Mint, state.Owner}, state.Amount))
+	}
+	if state.Withheld > 0 {
+		calls = append(calls, harvest(state))
 	}
 	return at.String(), w.send(append(calls, forwarder.Baseline(state.Program, "closeAccount", []address{at, closer(state), closer(state)}))...)
 }
@@ -159,7 +168,12 @@ func (w *world) giveTokens(s scene) (string, error) {
 	if m.wrapped() {
 		calls = append(calls, forwarder.Baseline(baseline.System, "transfer", []address{faucet, to}, units), forwarder.Baseline(m.program, "syncNative", []address{to}))
 	} else {
-		calls = append(calls, forwarder.Baseline(m.program, "transferChecked", []address{m.of(faucet), m.address, to, faucet}, units, decimals))
+		transfer := []address{m.of(faucet), m.address, to, faucet}
+		if m.extended {
+			// With its list left out, the hook gets no accounts of its own.
+			calls, transfer = append(calls, forwarder.Baseline(baseline.Memo, "memo", nil, "gift")), append(transfer, forwarder.ID)
+		}
+		calls = append(calls, forwarder.Baseline(m.program, "transferChecked", transfer, units, decimals))
 	}
 	return fmt.Sprintf("%d of %s to %s", units, m.name, to), w.send(calls...)
 }

@@ -74,6 +74,7 @@ func (w *world) judge(b *box, o *order, landed *localnet.Landed) {
 	w.judgeGains(b, changes, len(o.trades) > 0)
 	w.judgeSOL(b, o, landed, changes, w.judgeTip(b, landed))
 	w.judgeTokens(b, o, landed)
+	w.countExtensions(landed)
 }
 
 // judgeTip gives what the relay's accounts gained, which must be nothing or the one tip of the workers' settings.

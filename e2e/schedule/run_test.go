@@ -21,6 +21,7 @@ import (
 
 	"paddock/chain"
 	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/forwarder"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
 	"paddock/jobs"
@@ -61,6 +62,8 @@ func newStage(t *testing.T) *stage {
 		return &jobs.Delivery{Relays: []jobs.Relay{{Name: "relay", URL: s.relay.URL(), TipLamports: relayTip, TipAccounts: s.relay.TipAccounts}}}
 	}})
 	s.builder = chain.NewBuilder(s.Registry, s.RPC)
+	// With no script the forwarder accepts any call, so it serves as a transfer hook.
+	require.NoError(t, s.Chain.AddProgram(forwarder.ID, forwarder.Build(t)))
 	s.Chain.PauseSlots()
 	s.hold(s.Chain.Endpoint)
 	s.hold(s.relay.Endpoint)
@@ -155,6 +158,8 @@ func run(t *testing.T, steps uint64) {
 	// Refusing everything would keep every rule.
 	assert.Greater(t, counts["landed"], counts["asked"]/5, "too few actions landed")
 	assert.Positive(t, counts["tipped"])
+	assert.Positive(t, counts["sent through a hook"])
+	assert.Positive(t, counts["sent with a required memo"])
 	assert.Positive(t, counts["exits and withdrawals"])
 	assert.Positive(t, counts["bought on "+pump]+counts["bought on "+pumpSwap], "no buy landed")
 }

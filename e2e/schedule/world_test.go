@@ -33,6 +33,8 @@ type mint struct {
 	address, program address
 	name             string
 	coin, graduated  bool
+	// extended is set for the token with a transfer hook and a transfer fee.
+	extended bool
 }
 
 func (m *mint) wrapped() bool { return m.address == baseline.WrappedSOL }
@@ -117,6 +119,7 @@ func newWorld(t *testing.T, s *stage, seed uint64) *world {
 	w.addMints(t)
 	w.addBoxes(t)
 	w.addSpots()
+	w.spreadExtended(t)
 	return w
 }
 
@@ -145,6 +148,7 @@ func (w *world) addMints(t *testing.T) {
 		require.NoError(t, w.Chain.Buy(coin.address, uint64(100*lot)))
 		w.tokens, w.coins = append(w.tokens, token), append(w.coins, coin)
 	}
+	w.tokens = append(w.tokens, w.newExtendedToken(t))
 	require.NoError(t, w.Chain.Graduate(w.coins[1].address))
 	w.coins[1].graduated = true
 }
