@@ -74,6 +74,9 @@ func (s *Server) act(ctx context.Context, req *request, in *actInput) (*reply[*s
 		}
 	}
 	receipt, err := s.submit(ctx, req, in.IdempotencyKey, wait)
+	if req.leaveDoor != nil {
+		req.leaveDoor(err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ const (
 type request struct {
 	body []byte
 	host string
+	// leaveDoor is set for an agent's request for one action.
+	leaveDoor func(error)
 	// credential and Caller are set once the call is admitted to a route that needs them.
 	credential store.Credential
 	*store.Caller

@@ -191,7 +191,16 @@ func register[In, Out any](s *Server, r route, handler func(context.Context, *re
 		MaxBodyBytes: -1, BodyReadTimeout: -1,
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 			ctx = huma.WithContext(ctx, priority.WithTier(ctx.Context(), r.tier(ctx.Context())))
-			if err := s.admit(ctx, r); err != nil {
+			var err error
+			if req := requestOf(ctx.Context()); r.lapsed && r.audience == agents {
+				if req.leaveDoor, err = s.door.enter(ctx.Header("Authorization"), req.body); err == nil {
+					defer req.leaveDoor(nil)
+				}
+			}
+			if err == nil {
+				err = s.admit(ctx, r)
+			}
+			if err != nil {
 				_, w := humago.Unwrap(ctx)
 				writeRefusal(w, s.refuse(ctx.Context(), r.id, err))
 				return

@@ -79,6 +79,7 @@ type Server struct {
 	records    lookUps[uuid.UUID, *sandbox.Record]
 	waiters    *waiters
 	batchTurns chan struct{}
+	door       *door
 	streams    *streams
 
 	actionLimit, chainReadLimit, signInLimit *limiter
@@ -107,7 +108,7 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	s.opened, _ = lru.New[[32]byte, *sandbox.Rules](openedRules) // It fails only for a size below one.
 	s.callers.use(s.store.Callers)
 	s.records.use(s.loadRecords)
-	s.waiters = newWaiters()
+	s.waiters, s.door = newWaiters(), newDoor()
 	s.batchTurns = make(chan struct{}, batchesAtOnce)
 	s.streams = newStreams(cmp.Or(config.MaxStreams, DefaultMaxStreams), s.stopping)
 
