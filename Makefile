@@ -21,8 +21,8 @@ demo: build ## Watch an agent trade, be refused and withdraw on a local chain
 test: ## Run the linters, then every test under the race detector
 	@scripts/test.sh
 
-lint: ## Run golangci-lint, go vet, ESLint and tsc
-	@scripts/install.sh go npm golangci-lint
+lint: ## Run golangci-lint, go vet, ESLint, tsc, Ruff and mypy
+	@scripts/install.sh go npm python golangci-lint
 	@scripts/lint.sh
 
 soak: build ## Run the long tests: random faults, and a hostile schedule

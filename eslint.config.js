@@ -1,10 +1,11 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 const browserCode = "internal/api/dashboard/**/*.{js,mjs}";
 
 export default [
-  { ignores: ["bin/", "dist/", ".tools/", ".paddock/"] },
+  { ignores: ["bin/", "dist/", ".tools/", ".paddock/", "sdk/typescript/dist/"] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: "error" },
@@ -31,6 +32,8 @@ export default [
       ],
     },
   },
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ["sdk/typescript/**/*.{ts,mts}"] })),
+  { files: ["sdk/typescript/**/*.{ts,mts}"], rules: { "no-unused-vars": "off" } }, // TypeScript's own rule knows types.
   // A test's script runs in Node and hands functions to the page.
   { files: ["**/testdata/**/*.{js,mjs,cjs}"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -4,6 +4,7 @@
 #   go             checks for Go, which it leaves to you
 #   stack          Postgres, Redis and Node.js: what `a4 dev` runs
 #   npm            the packages in package.json
+#   python         the packages in sdk/python/requirements-dev.txt, into .tools/python
 #   golangci-lint  the pinned version, into .tools/bin
 #   test-tools     clang-19, Chromium, PgBouncer, Prometheus, Vault, Kustomize and Docker Compose
 set -euo pipefail
@@ -117,6 +118,18 @@ install_npm() {
 	' 2>/dev/null && return
 	say "Installing with npm: the packages in package.json"
 	quietly npm ci --ignore-scripts --no-audit --no-fund
+}
+
+install_python() {
+	local wanted=sdk/python/requirements-dev.txt
+	cmp -s $wanted "$tools/python/installed.txt" && return
+	if ! python3 -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+		packages python3-venv:python || fail "The Python client's checks need Python 3.11 or newer, with venv"
+	fi
+	say "Installing with pip into .tools: the packages in $wanted"
+	quietly python3 -m venv "$tools/python"
+	quietly "$tools/python/bin/pip" install --requirement $wanted
+	cp $wanted "$tools/python/installed.txt"
 }
 
 install_golangci_lint() {

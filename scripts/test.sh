@@ -9,7 +9,7 @@ scripts/install.sh go
 { scripts/install.sh golangci-lint && make --silent build; } &
 compiling=$!
 status=0
-scripts/install.sh stack npm test-tools || status=1
+scripts/install.sh stack npm python test-tools || status=1
 wait $compiling || status=1
 [ $status = 0 ] || exit $status
 

@@ -74,6 +74,12 @@ func document(spec *huma.OpenAPI, r route, method, path string) {
 	if r.rawBody != nil {
 		operation.RequestBody = &huma.RequestBody{Required: true, Content: jsonContent(schemas.Schema(r.rawBody, true, ""))}
 	}
+	switch r.rawBody {
+	case actionType:
+		operation.RequestBody.Content = jsonContent(describeActions(schemas))
+	case actionBatchType:
+		schemas.Schema(reflect.TypeFor[batchedAction](), false, "").Properties["request"] = describeActions(schemas)
+	}
 	if r.bodies != nil {
 		kinds := mapped(r.bodies, func(body reflect.Type) *huma.Schema { return schemas.Schema(body, true, "") })
 		operation.Responses["200"].Content = jsonContent(&huma.Schema{OneOf: kinds})

@@ -1,0 +1,2 @@
+// Package sdk tests the Python and TypeScript clients against the real stack, installed by path as a user would.
+package sdk

@@ -1,0 +1,782 @@
+"""Generated from the OpenAPI document by scripts/models.sh. Do not edit."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+
+
+class AccountGuide(TypedDict):
+    default: NotRequired[str]
+    name: str
+    optional: NotRequired[bool]
+    signer: NotRequired[bool]
+    writable: NotRequired[bool]
+
+
+class AccountType(TypedDict):
+    filters: list[str] | None
+    name: str
+
+
+class AccountView(TypedDict):
+    address: str
+    asOfSlot: int
+    data: NotRequired[str]
+    error: NotRequired[str]
+    exists: bool
+    fields: NotRequired[dict[str, Any]]
+    lamports: str
+    program: NotRequired[str]
+    programName: NotRequired[str]
+    type: NotRequired[str]
+
+
+class Agent(TypedDict):
+    createdAt: str
+    id: str
+    key: NotRequired[str]
+    name: str
+
+
+class AgentSpec(TypedDict):
+    key: NotRequired[str]
+    name: str
+
+
+class BalancePoint(TypedDict):
+    at: str
+    slot: int
+    sol: str
+    tokens: NotRequired[dict[str, str]]
+
+
+class BuyInput(TypedDict):
+    lamports: NotRequired[str]
+    mint: str
+    quoteAmount: NotRequired[str]
+    slippageBps: NotRequired[int]
+
+
+class CatalogueEntry(TypedDict):
+    exits: list[str] | None
+    instructions: list[str] | None
+    name: str
+    programId: str
+    safeSet: list[str] | None
+
+
+class Challenge(TypedDict):
+    address: str
+    domain: str
+    expiresAt: str
+    issuedAt: str
+    message: str
+    nonce: str
+
+
+class ChallengeRequest(TypedDict):
+    address: str
+
+
+class Derived(TypedDict):
+    address: str
+    bump: NotRequired[int]
+
+
+class Event(TypedDict):
+    data: NotRequired[str]
+    error: NotRequired[str]
+    fields: NotRequired[dict[str, Any]]
+    name: NotRequired[str]
+    program: str
+
+
+class FleetToken(TypedDict):
+    amount: str
+    decimals: int
+    mint: str
+    sandboxes: int
+
+
+class Grant(TypedDict):
+    actions: list[str] | None
+    agentId: str
+    agentName: str
+    createdAt: str
+    expiresAt: NotRequired[str]
+    sandboxId: str
+    sandboxName: str
+
+
+class GrantTerms(TypedDict):
+    actions: list[str] | None
+    expiresAt: NotRequired[str]
+
+
+class Instruction(TypedDict):
+    args: NotRequired[dict[str, Any]]
+    error: NotRequired[str]
+    eventCall: NotRequired[bool]
+    inner: NotRequired[list[Instruction] | None]
+    name: NotRequired[str]
+    program: str
+    programName: NotRequired[str]
+
+
+class InstructionGuide(TypedDict):
+    accounts: NotRequired[list[str] | None]
+    allAccounts: NotRequired[list[AccountGuide] | None]
+    args: NotRequired[dict[str, str]]
+    exitOnly: NotRequired[bool]
+    name: str
+
+
+class KeySpec(TypedDict):
+    key: NotRequired[str]
+
+
+class LabelSet(TypedDict):
+    labels: list[str] | None
+
+
+class LamportLimit(TypedDict):
+    lamports: str
+    windowSeconds: int
+
+
+class Leftover(TypedDict):
+    account: NotRequired[str]
+    amount: NotRequired[str]
+    kind: str
+    mint: NotRequired[str]
+    reason: str
+
+
+class LendingInput(TypedDict):
+    amount: str
+    market: NotRequired[str]
+    mint: NotRequired[str]
+    reserve: NotRequired[str]
+
+
+class LimitStatus(TypedDict):
+    cap: str
+    label: str
+    meter: str
+    mint: NotRequired[str]
+    program: NotRequired[str]
+    remaining: str
+    reserved: str
+    used: str
+    windowSeconds: int
+
+
+class Limits(TypedDict):
+    maxNetworkFeeLamports: NotRequired[str]
+    maxTipLamports: NotRequired[str]
+    perActionLamports: NotRequired[str]
+    priorityFees: NotRequired[LamportLimit]
+    window: NotRequired[LamportLimit]
+
+
+class OwnerEvent(TypedDict):
+    actor: str
+    agentName: NotRequired[str]
+    createdAt: str
+    detail: NotRequired[str]
+    id: str
+    operation: str
+    sandboxId: NotRequired[str]
+    sandboxName: NotRequired[str]
+
+
+class PageAccountView(TypedDict):
+    items: list[AccountView] | None
+    nextCursor: str | None
+
+
+class PageAgent(TypedDict):
+    items: list[Agent] | None
+    nextCursor: str | None
+
+
+class PageBalancePoint(TypedDict):
+    items: list[BalancePoint] | None
+    nextCursor: str | None
+
+
+class PageCatalogueEntry(TypedDict):
+    items: list[CatalogueEntry] | None
+    nextCursor: str | None
+
+
+class PageGrant(TypedDict):
+    items: list[Grant] | None
+    nextCursor: str | None
+
+
+class PageOwnerEvent(TypedDict):
+    items: list[OwnerEvent] | None
+    nextCursor: str | None
+
+
+class Position(TypedDict):
+    account: str
+    decoded: NotRequired[dict[str, Any]]
+    label: str
+    program: str
+    raw: NotRequired[str]
+
+
+class ProgramCalls(TypedDict):
+    instructions: list[str] | None
+    name: NotRequired[str]
+    programId: str
+
+
+class ProgramRef(TypedDict):
+    name: NotRequired[str]
+    programId: str
+
+
+class ProgramRule(TypedDict):
+    enabled: bool
+    exits: NotRequired[list[ProgramCalls] | None]
+    helpers: NotRequired[list[ProgramCalls] | None]
+    instructions: NotRequired[list[str] | None]
+    markets: NotRequired[list[str] | None]
+    name: NotRequired[str]
+    programId: str
+    spendLimit: NotRequired[LamportLimit]
+
+
+class ReadableProgram(TypedDict):
+    accountTypes: list[AccountType] | None
+    name: str
+    programId: str
+
+
+class Refusal(TypedDict):
+    actionId: NotRequired[str]
+    attempted: NotRequired[str]
+    balanceLamports: NotRequired[str]
+    cap: NotRequired[str]
+    code: Literal[
+        "sandbox-action-not-granted",
+        "sandbox-action-stale",
+        "sandbox-api-unavailable",
+        "sandbox-grant-missing",
+        "sandbox-guard-authority-change",
+        "sandbox-guard-destination-not-allowed",
+        "sandbox-guard-instruction-not-allowlisted",
+        "sandbox-guard-insufficient-funds",
+        "sandbox-guard-program-not-allowlisted",
+        "sandbox-guard-trial-failed",
+        "sandbox-guard-unavailable",
+        "sandbox-idempotency-key-reused",
+        "sandbox-instruction-not-allowlisted",
+        "sandbox-intent-foreign-signer",
+        "sandbox-intent-invalid",
+        "sandbox-limit-fee",
+        "sandbox-limit-per-action",
+        "sandbox-limit-token",
+        "sandbox-limit-window",
+        "sandbox-none-granted",
+        "sandbox-not-found",
+        "sandbox-paused",
+        "sandbox-program-not-allowlisted",
+        "sandbox-rate-limited",
+        "sandbox-read-out-of-scope",
+        "sandbox-request-invalid",
+        "sandbox-rules-missing",
+        "sandbox-rules-unsigned",
+        "sandbox-selection-required",
+        "sandbox-unauthorized",
+    ]
+    destination: NotRequired[str]
+    error: str
+    hint: str
+    instruction: NotRequired[str]
+    logs: NotRequired[list[str] | None]
+    mint: NotRequired[str]
+    missingAccounts: NotRequired[list[str] | None]
+    program: NotRequired[str]
+    remaining: NotRequired[str]
+    replayed: NotRequired[bool]
+    retryAfterSeconds: NotRequired[int]
+    retryWith: NotRequired[str]
+    retryable: bool
+    rule: NotRequired[str]
+    shortfallLamports: NotRequired[str]
+
+
+class RemainingAccount(TypedDict):
+    address: str
+    writable: NotRequired[bool]
+
+
+class RulesSubject(TypedDict):
+    cluster: str
+    owner: str
+    sandboxId: str
+    wallet: str
+
+
+class Seed(TypedDict):
+    type: str
+    value: str
+
+
+class Selection(TypedDict):
+    all: NotRequired[bool]
+    labels: NotRequired[list[str] | None]
+    sandboxes: NotRequired[list[str] | None]
+
+
+class SellInput(TypedDict):
+    amount: str
+    mint: str
+    slippageBps: NotRequired[int]
+
+
+class Session(TypedDict):
+    cluster: str
+    expiresAt: str
+    ownerAddress: str
+    token: NotRequired[str]
+
+
+class SignIn(TypedDict):
+    address: str
+    nonce: str
+    signature: str
+
+
+class SignedRules(TypedDict):
+    document: str
+    message: str
+    revision: int
+    signature: str
+    signedAt: NotRequired[str]
+
+
+class Spec(TypedDict):
+    labels: NotRequired[list[str] | None]
+    name: str
+
+
+class StateChange(TypedDict):
+    changed: bool
+    id: str
+    mayStillLand: NotRequired[list[str] | None]
+    name: str
+    status: str
+
+
+class StreamReset(TypedDict):
+    message: str
+    reason: Literal["unknown-id", "expired", "too-far-behind"]
+
+
+class Summary(TypedDict):
+    actions: list[str] | None
+    createdAt: str
+    id: str
+    labels: NotRequired[list[str] | None]
+    name: str
+    ownerAddress: str
+    pauseReason: NotRequired[str]
+    rulesRevision: int
+    snapshotLamports: NotRequired[str]
+    status: str
+    walletAddress: str
+
+
+class Timeline(TypedDict):
+    landedAt: NotRequired[str]
+    readAt: NotRequired[str]
+    signedAt: NotRequired[str]
+    startedAt: NotRequired[str]
+
+
+class TokenDelta(TypedDict):
+    decimals: int
+    delta: str
+    mint: str
+
+
+class TokenHolding(TypedDict):
+    acquiredBySandbox: bool
+    amount: str
+    decimals: int
+    mint: str
+
+
+class TokenLimit(TypedDict):
+    amount: str
+    windowSeconds: int
+
+
+class TokenRule(TypedDict):
+    buyLimit: NotRequired[LamportLimit]
+    mint: str
+    spendLimit: NotRequired[TokenLimit]
+
+
+class Webhook(TypedDict):
+    createdAt: str
+    events: NotRequired[list[str] | None]
+    id: str
+    lastDeliveredAt: NotRequired[str]
+    lastError: NotRequired[str]
+    secret: NotRequired[str]
+    url: str
+
+
+class WebhookSpec(TypedDict):
+    events: NotRequired[list[str] | None]
+    url: str
+
+
+class WithdrawArgs(TypedDict):
+    computeUnitLimit: NotRequired[int]
+    computeUnitPriceMicroLamports: NotRequired[str]
+    lamports: str
+    transactionFormat: NotRequired[Literal["v0", "v1"]]
+
+
+class Batch(TypedDict):
+    sandboxes: list[Spec] | None
+
+
+class BuyArgs(TypedDict):
+    computeUnitLimit: NotRequired[int]
+    computeUnitPriceMicroLamports: NotRequired[str]
+    function: Literal["buy"]
+    input: BuyInput
+    program: Literal["Pump.fun", "PumpSwap"]
+    transactionFormat: NotRequired[Literal["v0", "v1"]]
+
+
+class DeriveRequest(TypedDict):
+    account: NotRequired[str]
+    accounts: NotRequired[dict[str, str]]
+    args: NotRequired[dict[str, Any]]
+    instruction: NotRequired[str]
+    mint: NotRequired[str]
+    owner: NotRequired[str]
+    program: NotRequired[str]
+    seeds: NotRequired[list[Seed] | None]
+
+
+class Detail(TypedDict):
+    actions: list[str] | None
+    balanceLamports: str | None
+    createdAt: str
+    id: str
+    labels: NotRequired[list[str] | None]
+    limits: list[LimitStatus] | None
+    name: str
+    ownerAddress: str
+    pauseReason: NotRequired[str]
+    rulesRevision: int
+    snapshotLamports: NotRequired[str]
+    status: str
+    walletAddress: str
+
+
+class FleetHoldings(TypedDict):
+    oldestSlot: int
+    positions: int
+    sandboxes: int
+    sol: str
+    tokens: list[FleetToken] | None
+    unread: int
+
+
+class Holdings(TypedDict):
+    asOfSlot: int
+    positions: list[Position] | None
+    sol: str
+    stale: NotRequired[bool]
+    tokens: list[TokenHolding] | None
+    warnings: NotRequired[list[str] | None]
+
+
+class InstructionRequest(TypedDict):
+    accounts: NotRequired[dict[str, str]]
+    args: NotRequired[dict[str, Any]]
+    instruction: str
+    program: str
+    remainingAccounts: NotRequired[list[RemainingAccount] | None]
+
+
+class InvokeArgs(TypedDict):
+    computeUnitLimit: NotRequired[int]
+    computeUnitPriceMicroLamports: NotRequired[str]
+    instructions: list[InstructionRequest]
+    transactionFormat: NotRequired[Literal["v0", "v1"]]
+
+
+class LendingArgs(TypedDict):
+    computeUnitLimit: NotRequired[int]
+    computeUnitPriceMicroLamports: NotRequired[str]
+    function: Literal["deposit", "withdraw"]
+    input: LendingInput
+    program: Literal["Kamino Lending"]
+    transactionFormat: NotRequired[Literal["v0", "v1"]]
+
+
+class PageSignedRules(TypedDict):
+    items: list[SignedRules] | None
+    nextCursor: str | None
+
+
+class PageStateChange(TypedDict):
+    items: list[StateChange] | None
+    nextCursor: str | None
+
+
+class PageSummary(TypedDict):
+    items: list[Summary] | None
+    nextCursor: str | None
+
+
+class PageWebhook(TypedDict):
+    items: list[Webhook] | None
+    nextCursor: str | None
+
+
+Preview = TypedDict(
+    "Preview",
+    {
+        "accounts": list[str] | None,
+        "computeUnits": int,
+        "events": list[Event] | None,
+        "exit": bool,
+        "guardPipeline": str,
+        "instructions": list[Instruction] | None,
+        "logsTruncated": bool,
+        "maxOutflowLamports": str,
+        "networkFeeLamports": str | None,
+        "outflowLamports": str | None,
+        "pass": bool,
+        "programs": list[ProgramRef] | None,
+        "rentLockedLamports": str,
+        "rentUnrecoverableLamports": str,
+        "solDelta": str | None,
+        "tokenDeltas": list[TokenDelta] | None,
+        "warnings": NotRequired[list[str] | None],
+    },
+)
+
+
+class ReadScope(TypedDict):
+    addresses: list[str] | None
+    programs: list[ReadableProgram] | None
+
+
+class Record(TypedDict):
+    accounts: list[str] | None
+    action: str
+    agent: NotRequired[str]
+    code: NotRequired[
+        Literal[
+            "sandbox-action-not-granted",
+            "sandbox-action-stale",
+            "sandbox-api-unavailable",
+            "sandbox-grant-missing",
+            "sandbox-guard-authority-change",
+            "sandbox-guard-destination-not-allowed",
+            "sandbox-guard-instruction-not-allowlisted",
+            "sandbox-guard-insufficient-funds",
+            "sandbox-guard-program-not-allowlisted",
+            "sandbox-guard-trial-failed",
+            "sandbox-guard-unavailable",
+            "sandbox-idempotency-key-reused",
+            "sandbox-instruction-not-allowlisted",
+            "sandbox-intent-foreign-signer",
+            "sandbox-intent-invalid",
+            "sandbox-limit-fee",
+            "sandbox-limit-per-action",
+            "sandbox-limit-token",
+            "sandbox-limit-window",
+            "sandbox-none-granted",
+            "sandbox-not-found",
+            "sandbox-paused",
+            "sandbox-program-not-allowlisted",
+            "sandbox-rate-limited",
+            "sandbox-read-out-of-scope",
+            "sandbox-request-invalid",
+            "sandbox-rules-missing",
+            "sandbox-rules-unsigned",
+            "sandbox-selection-required",
+            "sandbox-unauthorized",
+        ]
+    ]
+    createdAt: str
+    error: NotRequired[str]
+    events: list[Event] | None
+    finalized: bool
+    guardPipeline: str | None
+    id: str
+    idempotencyKey: NotRequired[str]
+    instructions: list[Instruction] | None
+    logsTruncated: bool
+    networkFeeLamports: str | None
+    outflowLamports: str | None
+    programs: list[ProgramRef] | None
+    raw: NotRequired[Any]
+    refusal: NotRequired[Refusal]
+    replayed: NotRequired[bool]
+    request: NotRequired[Any]
+    rule: NotRequired[str]
+    sandboxId: NotRequired[str]
+    sandboxName: NotRequired[str]
+    signature: NotRequired[str]
+    slot: NotRequired[int]
+    solDelta: str | None
+    status: Literal["queued", "sent", "landed", "failed", "rejected", "expired"]
+    timeline: NotRequired[Timeline]
+    tokenDeltas: list[TokenDelta] | None
+    violation: NotRequired[Refusal]
+    warnings: NotRequired[list[str] | None]
+
+
+class Rules(TypedDict):
+    limits: NotRequired[Limits]
+    onlyListedTokens: NotRequired[bool]
+    programs: list[ProgramRule] | None
+    tokens: NotRequired[list[TokenRule] | None]
+    transferAllowlist: list[str] | None
+    version: int
+
+
+class RulesDraft(TypedDict):
+    changes: list[str] | None
+    document: str
+    message: str
+    revision: int
+    subject: RulesSubject
+    unchanged: bool
+    warnings: list[str] | None
+
+
+class SellArgs(TypedDict):
+    computeUnitLimit: NotRequired[int]
+    computeUnitPriceMicroLamports: NotRequired[str]
+    function: Literal["sell"]
+    input: SellInput
+    program: Literal["Pump.fun", "PumpSwap"]
+    transactionFormat: NotRequired[Literal["v0", "v1"]]
+
+
+class Sweep(TypedDict):
+    actions: list[Record] | None
+    done: bool
+    remaining: list[Leftover] | None
+
+
+class WithdrawAction(TypedDict):
+    action: Literal["withdraw"]
+    args: WithdrawArgs
+    validForSeconds: NotRequired[int]
+
+
+class Args(TypedDict):
+    amount: NotRequired[str]
+    close: NotRequired[bool]
+    computeUnitLimit: NotRequired[int]
+    computeUnitPriceMicroLamports: NotRequired[str]
+    function: NotRequired[str]
+    input: NotRequired[dict[str, Any]]
+    instructions: NotRequired[list[InstructionRequest] | None]
+    lamports: NotRequired[str]
+    mint: NotRequired[str]
+    program: NotRequired[str]
+    tokenAccount: NotRequired[str]
+    transactionFormat: NotRequired[str]
+
+
+class BatchOutcome(TypedDict):
+    record: NotRequired[Record]
+    refusal: NotRequired[Refusal]
+    status: int
+
+
+class BatchOutcomes(TypedDict):
+    outcomes: list[BatchOutcome] | None
+
+
+class BuyAction(TypedDict):
+    action: Literal["call"]
+    args: BuyArgs
+    validForSeconds: NotRequired[int]
+
+
+class InvokeAction(TypedDict):
+    action: Literal["invoke"]
+    args: InvokeArgs
+    validForSeconds: NotRequired[int]
+
+
+class LendingAction(TypedDict):
+    action: Literal["call"]
+    args: LendingArgs
+    validForSeconds: NotRequired[int]
+
+
+class PageRecord(TypedDict):
+    items: list[Record] | None
+    nextCursor: str | None
+
+
+class SellAction(TypedDict):
+    action: Literal["call"]
+    args: SellArgs
+    validForSeconds: NotRequired[int]
+
+
+TypedAction: TypeAlias = BuyAction | SellAction | LendingAction | InvokeAction | WithdrawAction
+
+
+class Action(TypedDict):
+    action: str
+    args: Args
+    validForSeconds: NotRequired[int]
+
+
+class BatchedAction(TypedDict):
+    idempotencyKey: str
+    request: TypedAction | Action
+    sandbox: str
+
+
+class FunctionGuide(TypedDict):
+    example: Action
+    input: dict[str, str]
+    name: str
+    summary: str
+
+
+class ProgramGuide(TypedDict):
+    functions: NotRequired[list[FunctionGuide] | None]
+    instructions: list[InstructionGuide] | None
+    markets: NotRequired[list[str] | None]
+    name: str
+    programId: str
+
+
+class RulesGuide(TypedDict):
+    baseline: list[ProgramGuide] | None
+    notes: list[str] | None
+    ownerAddress: str
+    programs: list[ProgramGuide] | None
+    signedRules: NotRequired[SignedRules]
+    transferAllowlist: list[str] | None
+    walletAddress: str
+    withdraw: NotRequired[Action]
+
+
+class ActionBatch(TypedDict):
+    actions: list[BatchedAction] | None
