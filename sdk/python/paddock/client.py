@@ -19,7 +19,8 @@ LONGEST_KEY = 128
 
 class HistoryFilters(TypedDict, total=False):
     status: str
-    action: str
+    action: list[str]
+    byOwner: bool
     agent: str
     program: str
     mint: str

@@ -9,7 +9,7 @@ import httpx
 
 from paddock.errors import Refused, Unavailable
 
-Query = Mapping[str, str | int | bool | None]
+Query = Mapping[str, str | int | bool | list[str] | None]
 
 # A refusal that asks for a longer pause goes to the caller.
 LONGEST_PAUSE = 10

@@ -51,7 +51,7 @@ def test_history_is_paged_and_a_batch_answers_each():
         batch = [{"sandbox": name, "idempotencyKey": f"batch-{n}", "request": withdrawal(n)} for n in (1, 2, 3, 10**15)]
         *landed, refused = client.act_many(batch)
         assert refused["refusal"]["code"] == "sandbox-guard-insufficient-funds"
-        listed = [record["id"] for record in client.sandbox().history(limit=2, status="landed", action="withdraw")]
+        listed = [record["id"] for record in client.sandbox().history(limit=2, status="landed", action=["withdraw"])]
         assert len(listed) == len(set(listed))
         assert {outcome["record"]["id"] for outcome in landed} <= set(listed)
 

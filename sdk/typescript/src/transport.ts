@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Refused, Unavailable } from "./errors.js";
 import type { Schemas } from "./schemas.js";
 
-export type Query = Record<string, string | number | boolean | null | undefined>;
+export type Query = Record<string, string | number | boolean | string[] | null | undefined>;
 
 export interface RequestOptions {
   query?: Query;
@@ -34,7 +34,7 @@ export class Transport {
 
   async request<Answer>(path: string, { query, body, key, waitSeconds, onDoubt }: RequestOptions = {}): Promise<Answer> {
     const given = Object.entries({ ...query, wait: waitSeconds === undefined ? null : `${waitSeconds.toFixed(3)}s` });
-    const search = new URLSearchParams(given.flatMap(([name, value]): [string, string][] => (value == null ? [] : [[name, String(value)]])));
+    const search = new URLSearchParams(given.flatMap(([name, value]) => [value ?? []].flat().map((one): [string, string] => [name, String(one)])));
     const headers: Record<string, string> = { "Content-Type": "application/json" };
     if (key !== undefined) headers["Idempotency-Key"] = Buffer.from(key).toString("latin1"); // A header holds bytes.
     const text = JSON.stringify(body);

@@ -41,7 +41,7 @@ test("history is paged, and a batch answers each", async () => {
   const outcomes = await new Client().actMany([1, 2, 3, 1e15].map((n) => ({ sandbox: name, idempotencyKey: `batch-${n}`, request: withdrawal(n) })));
   assert.equal(outcomes.pop().refusal.code, "sandbox-guard-insufficient-funds");
   const listed = [];
-  for await (const { id } of box.history({ limit: 2, status: "landed", action: "withdraw" })) listed.push(id);
+  for await (const { id } of box.history({ limit: 2, status: "landed", action: ["withdraw"] })) listed.push(id);
   assert.equal(new Set(listed).size, listed.length);
   assert.ok(outcomes.every(({ record }) => listed.includes(record.id)));
 });
