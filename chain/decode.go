@@ -29,6 +29,7 @@ func (r *Registry) Describe(t *Trace, wallet solana.PublicKey) sandbox.Effects {
 			*effects.SolDelta = sandbox.Change(sandbox.Amount(key.Before), sandbox.Amount(key.After))
 		}
 	}
+	t.addParties(&effects, wallet)
 	effects.OutflowLamports = new(t.grossOutflow(wallet, *effects.SolDelta))
 	if tip := t.Tip(wallet); tip.Lamports > 0 && t.Err == nil {
 		effects.TipLamports = &tip.Lamports

@@ -100,7 +100,12 @@ func traceOutline(t *chain.Trace) []string {
 	var add func(calls []*chain.Call, indent string)
 	add = func(calls []*chain.Call, indent string) {
 		for _, call := range calls {
-			lines = append(lines, fmt.Sprintf("%s%s %v %x %s", indent, call.Program, call.Accounts, call.Data, call.Unreadable))
+			data := call.Data
+			// An event holds the time, which can pass between a trial and its landing.
+			if tag := []byte{0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d}; bytes.HasPrefix(data, tag) {
+				data = data[:2*len(tag)]
+			}
+			lines = append(lines, fmt.Sprintf("%s%s %v %x %s", indent, call.Program, call.Accounts, data, call.Unreadable))
 			add(call.Inner, indent+" ")
 		}
 	}

@@ -29,3 +29,8 @@ func (c *Client) Sandboxes(ctx context.Context, query sandbox.ListQuery) (*sandb
 func (c *Client) Sandbox(idOrName string) *Sandbox {
 	return &Sandbox{t: c.t, path: "/v1/sandboxes" + segment(idOrName)}
 }
+
+// Mints describes up to 50 tokens. An address that is not a mint is left out.
+func (c *Client) Mints(ctx context.Context, mints ...string) (*sandbox.Page[sandbox.Mint], error) {
+	return call[sandbox.Page[sandbox.Mint]](ctx, c.t, get("/v1/mints", params("mint", joined(mints))))
+}

@@ -112,6 +112,11 @@ func (o *Owner) Holdings(ctx context.Context, labels ...string) (*sandbox.FleetH
 	return call[sandbox.FleetHoldings](ctx, o.t, get("/v1/owner/holdings", params("label", joined(labels))))
 }
 
+// Mints describes up to 50 tokens. An address that is not a mint is left out.
+func (o *Owner) Mints(ctx context.Context, mints ...string) (*sandbox.Page[sandbox.Mint], error) {
+	return call[sandbox.Page[sandbox.Mint]](ctx, o.t, get("/v1/owner/mints", params("mint", joined(mints))))
+}
+
 // Stream follows the actions and state of the sandboxes that have all the labels.
 func (o *Owner) Stream(ctx context.Context, labels ...string) (*Stream[sandbox.Update], error) {
 	return openStream(ctx, o.t, get("/v1/owner/stream", params("label", joined(labels))), o.t.decodeUpdate)

@@ -23,6 +23,9 @@ type TokenHolding struct {
 	Decimals uint8  `json:"decimals"`
 	// AcquiredBySandbox is true once a buy of the mint has landed.
 	AcquiredBySandbox bool `json:"acquiredBySandbox"`
+	// FrozenAmount is the part of Amount in accounts that the token's issuer has frozen.
+	FrozenAmount Amount `json:"frozenAmount,omitempty"`
+	MintTraits
 }
 
 // Position is an account in which a program keeps something for the sandbox, such as a deposit.

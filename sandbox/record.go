@@ -90,6 +90,10 @@ type Effects struct {
 	// SolDelta is the wallet's change in lamports, fee included.
 	SolDelta    *Delta       `json:"solDelta"`
 	TokenDeltas []TokenDelta `json:"tokenDeltas"`
+	// Senders lists up to 8 wallets that paid this one, in a transaction that it did not sign.
+	Senders []string `json:"senders,omitempty"`
+	// Recipients lists up to 8 wallets that this one paid by a transfer of SOL or of a token.
+	Recipients []string `json:"recipients,omitempty"`
 	// OutflowLamports is all the SOL that left the wallet, fee included.
 	OutflowLamports    *Amount `json:"outflowLamports"`
 	NetworkFeeLamports *Amount `json:"networkFeeLamports"`
@@ -133,6 +137,8 @@ type TokenDelta struct {
 	Mint     string `json:"mint"`
 	Delta    Delta  `json:"delta"`
 	Decimals uint8  `json:"decimals"`
+	// TransferFee is the part of the wallet's payments that the token's issuer kept from their recipients.
+	TransferFee Amount `json:"transferFee,omitempty"`
 }
 
 // Preview is what an action that passes the guard is expected to do.

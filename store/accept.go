@@ -62,6 +62,10 @@ var acceptSQL = `
 		SELECT id, sandbox_id, owner_address, agent_id, created_at, deadline, action, idempotency_key, request, effects, tags,
 			'queued', now() + lease, queue, key_hash
 		FROM added WHERE refusal IS NULL
+	), logged AS (
+		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
+		SELECT owner_address, sandbox_id, owner_address, 'sandbox.withdraw', id::text FROM added
+		WHERE agent_id IS NULL AND action = 'withdraw' AND refusal IS NULL AND NOT starts_with(coalesce(idempotency_key, ''), '` + SweepKeyPrefix + `')
 	), refused AS (
 		SELECT *, '{}' refusal_tags, NULL::timestamptz refused_started_at, '' refused_pipeline FROM added WHERE refusal IS NOT NULL
 	), rejected AS (` + rejectSQL + `)

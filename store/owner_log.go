@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"paddock/sandbox"
@@ -28,4 +29,20 @@ func (s *Store) OwnerLog(ctx context.Context, scope HistoryScope, before int64, 
 		return nil, fmt.Errorf("read the owner's log: %w", err)
 	}
 	return events, nil
+}
+
+// SweepKeyPrefix starts the idempotency key of each withdrawal that a sweep makes. The log has the sweep in their place.
+const SweepKeyPrefix = "sweep:"
+
+// LogSweep enters a sweep in the owner's log, unless the sweep with this name is there already.
+func (s *Store) LogSweep(ctx context.Context, box Sandbox, name string) error {
+	batch := &pgx.Batch{}
+	batch.Queue(lockSandboxesSQL, []uuid.UUID{box.ID})
+	batch.Queue(`
+		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail) SELECT $1, $2, $1, 'sandbox.sweep', $3
+		WHERE NOT EXISTS (SELECT FROM owner_log WHERE sandbox_id = $2 AND operation = 'sandbox.sweep' AND detail = $3)`, box.Owner, box.ID, name)
+	if err := s.commitBatch(ctx, batch); err != nil {
+		return fmt.Errorf("log a sweep: %w", err)
+	}
+	return nil
 }

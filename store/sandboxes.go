@@ -138,10 +138,12 @@ type SandboxQuery struct {
 	AgentID uuid.UUID
 	// NamePart keeps names that contain it; Exact also keeps the sandbox whose id or wallet it is.
 	NamePart, Exact string
-	Labels          []string
-	State           sandbox.State
-	AfterName       string
-	Limit           int
+	// WalletStart, if set, also keeps the wallets that start with it and end with WalletEnd.
+	WalletStart, WalletEnd string
+	Labels                 []string
+	State                  sandbox.State
+	AfterName              string
+	Limit                  int
 }
 
 // ListedSandbox is a sandbox with the actions granted to the agent that listed it.
@@ -159,10 +161,12 @@ func (s *Store) ListSandboxes(ctx context.Context, query SandboxQuery) ([]Listed
 	rows, _ := s.pool.Query(ctx, `
 		SELECT `+sandboxColumns+`, g.actions FROM `+from+`
 		WHERE s.owner_address = $1 AND s.name > $3 AND s.labels @> $4
-		  AND (strpos(s.name, $5) > 0 OR s.id::text = lower($6) OR s.wallet_address = $6)
+		  AND (strpos(s.name, $5) > 0 OR s.id::text = lower($6) OR s.wallet_address = $6
+		       OR ($9 <> '' AND starts_with(s.wallet_address, $9) AND right(s.wallet_address, length($10)) = $10))
 		  AND $7 IN ('', CASE WHEN s.paused THEN 'paused' WHEN s.wallet_address IS NULL THEN 'provisioning' ELSE 'active' END)
 		ORDER BY s.name LIMIT $8`,
-		query.Owner, query.AgentID, query.AfterName, neverNil(query.Labels), query.NamePart, query.Exact, string(query.State), query.Limit)
+		query.Owner, query.AgentID, query.AfterName, neverNil(query.Labels), query.NamePart, query.Exact, string(query.State), query.Limit,
+		query.WalletStart, query.WalletEnd)
 	listed, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (ListedSandbox, error) {
 		var box ListedSandbox
 		err := row.Scan(append(box.fields(), &box.Actions)...)

@@ -31,6 +31,7 @@ func (s *Server) fleetRoutes() {
 	handle(s, forOwner("POST /v1/owner/resume", "resume", "Resume sandboxes"), s.changeState(false))
 	handle(s, forOwner("POST "+ownerSandboxPath+"/sweep", "sweep", "Return tokens, rent and all SOL to the owner").waiting(), s.sweep)
 	handle(s, forOwner("GET /v1/owner/actions", "get-fleet-history", "Read the history of all the owner's sandboxes"), s.fleetHistory)
+	handle(s, forOwner("GET /v1/owner/mints", "owner-describe-mints", "Read tokens' decimals, symbols and scale"), s.describeMints)
 	handle(s, forOwner("GET /v1/owner/holdings", "get-fleet-holdings", "Sum the holdings of the owner's sandboxes"), s.fleetHoldings)
 	handle(s, forOwner("GET /v1/owner/log", "get-log", "Read the log of owner operations"), s.ownerLog)
 	stream := forOwner("GET /v1/owner/stream", "stream-fleet", "Follow the actions and state of the owner's sandboxes")

@@ -115,6 +115,7 @@ func (s *Server) agentRoutes() {
 	handle(s, route{
 		pattern: "GET /v1/sandboxes", id: "list-sandboxes", audience: agents, summary: "List the sandboxes granted to the agent",
 	}, s.listSandboxes)
+	handle(s, route{pattern: "GET /v1/mints", id: "describe-mints", audience: agents, summary: "Read tokens' decimals, symbols and scale"}, s.describeMints)
 	handle(s, route{
 		pattern: "POST " + batchPath, id: "act-many", audience: agents, summary: "Run many actions, each with its own key and outcome",
 		rawBody: actionBatchType, waits: true,

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -94,6 +95,9 @@ func (in *listInput) query(req *request) (store.SandboxQuery, error) {
 		return query, invalid("label: only the owner sees labels.").WithHint("Leave it out.")
 	}
 	query.Exact = strings.ToValidUTF8(strings.ReplaceAll(strings.TrimSpace(in.Search), "\x00", "\ufffd"), "\ufffd")
+	if ends := addressEnds.FindStringSubmatch(query.Exact); ends != nil {
+		query.WalletStart, query.WalletEnd = ends[1], ends[2]
+	}
 	if query.NamePart = parseRef(in.Search).Name; query.NamePart == "" {
 		query.NamePart = query.Exact
 	}
@@ -161,3 +165,7 @@ func (s *Server) balanceOf(ctx context.Context, sandboxID uuid.UUID) *sandbox.Am
 	}
 	return &balance
 }
+
+// addressEnds matches the start of an address, alone or with its end as lists show it. A shorter start would find
+// wallets by chance in a search for a name.
+var addressEnds = regexp.MustCompile(`^(\w{4,})(?:(?:…|\.{2,3})(\w*))?$`)

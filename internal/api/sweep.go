@@ -21,8 +21,6 @@ import (
 	"paddock/store"
 )
 
-const sweepKeyPrefix = "sweep:"
-
 // sweeper empties one sandbox through ordinary owner withdrawals. It keeps no state of its own: each withdrawal's
 // idempotency key holds the sweep's key, the account and the try, so any instance can carry a sweep on.
 type sweeper struct {
@@ -52,7 +50,10 @@ func (s *Server) sweep(ctx context.Context, req *request, in *actInput) (*sandbo
 		return nil, err
 	}
 	digest := sha256.Sum256([]byte(key))
-	w := &sweeper{Server: s, box: req.Sandbox, taker: taker, prefix: fmt.Sprintf("%s%x:", sweepKeyPrefix, digest[:12])}
+	w := &sweeper{Server: s, box: req.Sandbox, taker: taker, prefix: fmt.Sprintf("%s%x:", store.SweepKeyPrefix, digest[:12])}
+	if err := s.store.LogSweep(ctx, req.Sandbox, fmt.Sprintf("%x", digest[:12])); err != nil {
+		return nil, err
+	}
 	return w.run(ctx, time.Now().Add(wait))
 }
 

@@ -106,7 +106,7 @@ func depositsOf(position sandbox.Position) (deposits []sandbox.Leftover) {
 
 // withLeftovers adds to an owner's withdrawal of "all" what the sandbox holds now. Others share the record, so it gives a copy.
 func (s *Server) withLeftovers(ctx context.Context, req *request, record *sandbox.Record) *sandbox.Record {
-	if !req.byOwner() || record.Action != sandbox.ActionWithdraw || record.Agent != "" || strings.HasPrefix(record.IdempotencyKey, sweepKeyPrefix) {
+	if !req.byOwner() || record.Action != sandbox.ActionWithdraw || record.Agent != "" || strings.HasPrefix(record.IdempotencyKey, store.SweepKeyPrefix) {
 		return record
 	}
 	args, shown := argsOf(record), *record

@@ -12,6 +12,7 @@ import (
 
 	"paddock/client"
 	"paddock/internal/base/textfile"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -32,6 +33,9 @@ type app struct {
 	ownerClient *client.Owner
 	// savedToken is the session that an earlier run left.
 	savedToken string
+
+	readMints mintReader
+	mints     wording.Mints
 }
 
 func newApp(env Env) *app {
@@ -86,6 +90,7 @@ func (a *app) agent() (*client.Client, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
+	a.readMintsWith(agent.Mints)
 	return agent, nil
 }
 
@@ -106,6 +111,7 @@ func (a *app) owner() (*client.Owner, error) {
 	if a.ownerClient, err = client.ResumeOwner(a.apiURL(), a.savedToken, a.ownerKey); err != nil {
 		return nil, usageError{err}
 	}
+	a.readMintsWith(a.ownerClient.Mints)
 	return a.ownerClient, nil
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"iter"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,8 +49,18 @@ func (a *app) ownerHoldingsCommand() *cobra.Command {
 func (a *app) writeTotals(totals *sandbox.FleetHoldings) {
 	a.linef("Holdings of %s, as of slot %d or later\n", sandboxes(totals.Sandboxes), totals.OldestSlot)
 	rows := [][]any{{wording.Decimal(totals.Sol, wording.SOLDecimals), "SOL"}}
+	mints := make([]string, len(totals.Tokens))
+	for i, token := range totals.Tokens {
+		mints[i] = token.Mint
+	}
+	a.mints.Learn(mints...)
 	for _, token := range totals.Tokens {
-		rows = append(rows, []any{wording.Decimal(token.Amount, token.Decimals), token.Mint, "in " + sandboxes(token.Sandboxes)})
+		traits := a.mints.Of(token.Mint)
+		marks := wording.Marks(sandbox.TokenHolding{MintTraits: traits})
+		rows = append(rows, []any{
+			wording.Tokens(token.Amount, token.Decimals, traits), wording.Claimed(token.Mint, traits),
+			strings.Join(append(marks, "in "+sandboxes(token.Sandboxes)), ", "),
+		})
 	}
 	if totals.Positions > 0 {
 		rows = append(rows, []any{totals.Positions, pick(totals.Positions == 1, "position", "positions")})
@@ -92,7 +103,7 @@ func (a *app) acrossFleet(labels *words, many func(context.Context, *client.Owne
 }
 
 func (a *app) logCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "log", Short: "List who signed, granted, revoked or paused, newest first", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "log", Short: "List who signed, granted, revoked, paused or withdrew, newest first", Args: cobra.NoArgs}
 	limit := parsedFlag(cmd, "limit", "entries per page, a `number` from 1 to 100", between(1, sandbox.MaxHistoryLimit))
 	cursor := cmd.Flags().String("cursor", "", "carry on from an earlier page's `cursor`")
 	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, _ []string) error {

@@ -21,7 +21,7 @@ func (a *app) ownerWithdrawCommand() *cobra.Command {
 	lamports := solFlags(cmd, "to withdraw, or all")
 	mint := cmd.Flags().String("mint", "", "withdraw the token with this `mint`")
 	account := cmd.Flags().String("token-account", "", "withdraw from this token account, or any other `address` that a sweep lists")
-	amount := parsedFlag(cmd, "amount", "the token's raw `units` to withdraw, or all", orAll(parseUnits))
+	amount := newTokenFlags(cmd, "to withdraw")
 	closing := cmd.Flags().Bool("close", false, "also close the emptied token account, which frees its rent")
 	cmd.MarkFlagsOneRequired("lamports", "sol", "mint", "token-account")
 	cmd.MarkFlagsMutuallyExclusive("lamports", "sol", "mint")
@@ -29,15 +29,18 @@ func (a *app) ownerWithdrawCommand() *cobra.Command {
 	flags, targets := newActFlags(cmd), a.targetFlags(cmd)
 	var yes bool
 	yesFlag(cmd, &yes)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		args := sandbox.Args{Mint: strings.TrimSpace(*mint), TokenAccount: strings.TrimSpace(*account), Amount: pick(amount.set, &amount.value, nil), Close: *closing}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		args := sandbox.Args{Mint: strings.TrimSpace(*mint), TokenAccount: strings.TrimSpace(*account), Close: *closing}
 		switch isToken := cmd.Flags().Changed("mint") || cmd.Flags().Changed("token-account"); {
-		case isToken && !amount.set && !*closing:
-			return usagef("say how much of the token, with --amount")
-		case !isToken && (amount.set || *closing):
-			return usagef("--amount and --close go with --mint or --token-account")
+		case isToken && !amount.given() && !*closing:
+			return usagef("say how much of the token, with --amount or --tokens")
+		case !isToken && (amount.given() || *closing):
+			return usagef("--amount, --tokens and --close go with --mint or --token-account")
 		case !isToken:
 			args.Lamports = lamports()
+		}
+		if args.Amount, err = a.quantity(cmd.Context(), amount, args.Mint); err != nil {
+			return err
 		}
 		action := sandbox.Action{Action: sandbox.ActionWithdraw, Args: args}
 		switch {

@@ -66,8 +66,10 @@ func (a *app) writeEffects(lines facts, effects *sandbox.Effects) {
 		lines.add("outflow", wording.SOL(*effects.OutflowLamports))
 	}
 	for _, token := range effects.TokenDeltas {
-		lines.add("token change", wording.Signed(token.Delta, token.Decimals)+" "+token.Mint)
+		lines.add("token change", a.tokenChange(token, token.Mint))
 	}
+	lines.add("from", strings.Join(effects.Senders, ", "))
+	lines.add("to", strings.Join(effects.Recipients, ", "))
 	a.table("", lines)
 
 	if len(effects.Instructions) > 0 {

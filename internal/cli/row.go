@@ -15,7 +15,7 @@ func (a *app) writeRow(record *sandbox.Record, fleet bool) {
 	if fleet {
 		lead += "  " + cmp.Or(record.SandboxName, record.SandboxID)
 	}
-	cells := []string{wording.Summary(record), changes(&record.Effects), wording.Short(record.Signature)}
+	cells := []string{wording.Summary(record), a.changes(&record.Effects), wording.Short(record.Signature)}
 	if record.GuardPipeline != nil && *record.GuardPipeline != "" {
 		cells = append(cells, "guard "+*record.GuardPipeline)
 	}
@@ -37,7 +37,7 @@ func (a *app) writeRow(record *sandbox.Record, fleet bool) {
 	}
 }
 
-func changes(effects *sandbox.Effects) string {
+func (a *app) changes(effects *sandbox.Effects) string {
 	var parts []string
 	if effects.SolDelta != nil {
 		parts = append(parts, wording.Signed(*effects.SolDelta, wording.SOLDecimals)+" SOL")
@@ -45,8 +45,11 @@ func changes(effects *sandbox.Effects) string {
 	if fee := wording.FeePaid(effects); fee != nil {
 		parts = append(parts, "network fee "+wording.SOL(*fee))
 	}
+	if effects.TipLamports != nil {
+		parts = append(parts, "tip "+wording.SOL(*effects.TipLamports))
+	}
 	for _, token := range effects.TokenDeltas {
-		parts = append(parts, wording.Signed(token.Delta, token.Decimals)+" "+wording.Short(token.Mint))
+		parts = append(parts, a.tokenChange(token, wording.Short(token.Mint)))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -22,22 +22,27 @@ type historyFlags struct {
 	limit  *parsed[int]
 	status *parsed[sandbox.Status]
 	since  *parsed[time.Time]
+	until  *parsed[time.Time]
+	kinds  *words
 	all    bool
 	csv    bool
 }
 
 func newHistoryFlags(cmd *cobra.Command) *historyFlags {
+	parseTime := func(text string) (time.Time, error) { return sandbox.ParseSince(text, time.Now()) }
 	f := &historyFlags{
 		limit:  parsedFlag(cmd, "limit", "actions per page, a `number` from 1 to 100 (default 20)", between(1, sandbox.MaxHistoryLimit)),
 		status: parsedFlag(cmd, "status", "only this `status`: "+names.OneOf(sandbox.Statuses()), sandbox.ParseStatus),
-		since: parsedFlag(cmd, "since", "only from this `time`: RFC 3339, a date (UTC), or an age such as 30m, 24h or 7d",
-			func(text string) (time.Time, error) { return sandbox.ParseSince(text, time.Now()) }),
+		since:  parsedFlag(cmd, "since", "only from this `time`: RFC 3339, a date (UTC), or an age such as 30m, 24h or 7d", parseTime),
+		until:  parsedFlag(cmd, "until", "only before this `time`, written as for --since", parseTime),
+		kinds:  wordsFlag(cmd, "action", "only this `kind`: invoke, call, withdraw, or external for deposits; repeat it for several"),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.query.Cursor, "cursor", "", "carry on from an earlier page's `cursor`")
 	flags.StringVar(&f.query.Program, "program", "", "only actions that called this `program`, by id or name")
-	flags.StringVar(&f.query.Mint, "mint", "", "only actions that moved this token `mint`")
+	flags.StringVar(&f.query.Mint, "mint", "", "only actions that moved or named this token `mint`")
 	flags.StringVar(&f.query.Agent, "agent", "", "only this `agent`'s actions")
+	flags.BoolVar(&f.query.ByOwner, "by-owner", false, "only what the owner asked for")
 	flags.BoolVar(&f.all, "all", false, "read every page")
 	flags.BoolVar(&f.query.IncludeRaw, "raw", false, "keep each action's raw transaction in --json output")
 	flags.BoolVar(&f.csv, "csv", false, "print CSV, with a line for each token that an action moved")
@@ -50,10 +55,13 @@ func (f *historyFlags) build() sandbox.HistoryQuery {
 	for _, text := range []*string{&query.Cursor, &query.Program, &query.Mint, &query.Agent} {
 		*text = strings.TrimSpace(*text)
 	}
-	query.Status = f.status.value
+	query.Status, query.Actions = f.status.value, *f.kinds
 	query.Limit = cmp.Or(f.limit.value, pick(f.all, sandbox.MaxHistoryLimit, sandbox.DefaultHistoryLimit))
 	if f.since.set {
 		query.Since = f.since.value.UTC().Format(time.RFC3339Nano)
+	}
+	if f.until.set {
+		query.Until = f.until.value.UTC().Format(time.RFC3339Nano)
 	}
 	return query
 }
@@ -180,6 +188,7 @@ func (h *historyRows) page(records []sandbox.Record, first bool) error {
 			h.app.linef("  No actions.")
 		}
 	}
+	h.app.mints.LearnFrom(records)
 	for i := range records {
 		h.app.writeRow(&records[i], h.fleet)
 	}

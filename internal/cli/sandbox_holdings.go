@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,13 @@ func (a *app) writeHoldings(holdings *sandbox.Holdings) {
 	a.linef("Holdings as of slot %d%s\n", holdings.AsOfSlot, pick(holdings.Stale, ", which may be out of date", ""))
 	rows := [][]any{{wording.Decimal(holdings.Sol, wording.SOLDecimals), "SOL"}}
 	for _, token := range holdings.Tokens {
-		rows = append(rows, []any{wording.Decimal(token.Amount, token.Decimals), token.Mint, pick(token.AcquiredBySandbox, "bought by the sandbox", "")})
+		marks := wording.Marks(token)
+		if token.AcquiredBySandbox {
+			marks = append(marks, "bought by the sandbox")
+		}
+		rows = append(rows, []any{
+			wording.Tokens(token.Amount, token.Decimals, token.MintTraits), wording.Claimed(token.Mint, token.MintTraits), strings.Join(marks, ", "),
+		})
 	}
 	a.table("  ", rows)
 	for _, position := range holdings.Positions {

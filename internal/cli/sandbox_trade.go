@@ -18,7 +18,7 @@ func (a *app) buyCommand() *cobra.Command {
 	}
 	spend := solFlags(cmd, "to spend")
 	cmd.MarkFlagsOneRequired("lamports", "sol")
-	a.trade(cmd, "buy", func() (string, sandbox.Quantity) { return "lamports", *spend() })
+	a.trade(cmd, "buy", "lamports", func(string) (*sandbox.Quantity, error) { return spend(), nil })
 	return cmd
 }
 
@@ -27,18 +27,21 @@ func (a *app) sellCommand() *cobra.Command {
 		Use: "sell MINT", Short: "Sell a Pump.fun coin, on its curve or its pool",
 		Example: "  a4 sandbox sell MINT --all",
 	}
-	amount := parsedFlag(cmd, "amount", "raw `units` to sell, or all", orAll(parseUnits))
+	amount := newTokenFlags(cmd, "to sell")
 	all := cmd.Flags().Bool("all", false, "sell all that the sandbox holds")
-	cmd.MarkFlagsOneRequired("amount", "all")
-	cmd.MarkFlagsMutuallyExclusive("amount", "all")
-	a.trade(cmd, "sell", func() (string, sandbox.Quantity) {
-		return "amount", pick(*all, sandbox.Quantity{All: true}, amount.value)
+	cmd.MarkFlagsOneRequired("amount", "tokens", "all")
+	cmd.MarkFlagsMutuallyExclusive("amount", "tokens", "all")
+	a.trade(cmd, "sell", "amount", func(mint string) (*sandbox.Quantity, error) {
+		if !amount.given() {
+			return &sandbox.Quantity{All: *all}, nil
+		}
+		return a.quantity(cmd.Context(), amount, mint)
 	})
 	return cmd
 }
 
 // trade gives a command the flags and the body that buy and sell share.
-func (a *app) trade(cmd *cobra.Command, function string, size func() (key string, quantity sandbox.Quantity)) {
+func (a *app) trade(cmd *cobra.Command, function, sizeKey string, size func(mint string) (*sandbox.Quantity, error)) {
 	mint := cmd.Flags().String("mint", "", "the coin's `mint`, in place of the argument")
 	slippage := parsedFlag(cmd, "slippage-bps", "how far the price may move against you, in `hundredths` of a percent (default 100)", between(0, maxSlippageBps))
 	price := parsedFlag(cmd, "compute-unit-price", "the priority fee, in `micro-lamports` per compute unit", parseUnits)
@@ -48,11 +51,15 @@ func (a *app) trade(cmd *cobra.Command, function string, size func() (key string
 		if (len(args) == 1) == (*mint != "") {
 			return usagef("name the coin's mint, once")
 		}
-		key, quantity := size()
+		coin := strings.TrimSpace(*mint + strings.Join(args, ""))
+		quantity, err := size(coin)
+		if err != nil {
+			return err
+		}
 		input := map[string]json.RawMessage{
-			"mint":        rawJSON(strings.TrimSpace(*mint + strings.Join(args, ""))),
+			"mint":        rawJSON(coin),
 			"slippageBps": rawJSON(pick(slippage.set, slippage.value, 100)),
-			key:           rawJSON(quantity),
+			sizeKey:       rawJSON(*quantity),
 		}
 		return a.runAction(cmd.Context(), sandbox.Action{Action: sandbox.ActionCall, Args: sandbox.Args{
 			Program: "Pump.fun", Function: function, Input: input, ComputeUnitPriceMicroLamports: pick(price.set, &price.value, nil),

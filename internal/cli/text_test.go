@@ -60,7 +60,7 @@ func TestHistory_Deposit_IsNotChargedItsSendersFee(t *testing.T) {
 	deposit := sandbox.Record{Action: sandbox.ActionExternal, Status: sandbox.StatusLanded, Effects: sandbox.Effects{
 		SolDelta: new(sandbox.Change(0, 2_000_000_000)), OutflowLamports: new(sandbox.Amount(0)), NetworkFeeLamports: new(sandbox.Amount(5000)),
 	}}
-	require.Equal(t, "+2 SOL", changes(&deposit.Effects))
+	require.Equal(t, "+2 SOL", newApp(Env{}).changes(&deposit.Effects))
 	require.Contains(t, strings.Join(csvRows(&deposit)[0], ","), ",2,,0,")
 	require.Contains(t, written(func(a *app) { a.writeRecord(&deposit) }), "0.000005 SOL, paid by another wallet")
 }

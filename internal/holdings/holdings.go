@@ -73,7 +73,7 @@ func New(st *store.Store, node *rpc.Client, registry *chain.Registry, m *metrics
 	config.Interval = cmp.Or(config.Interval, DefaultInterval)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Service{store: st, node: node, metrics: m, config: config}
-	s.live = source{node: patient{node}, registry: registry, decimals: newDecimalsCache()}
+	s.live = source{node: patient{node}, registry: registry, mints: newMintCache(config.MaxAge)}
 	s.background = s.live
 	s.background.node = patient{node.Background()}
 	s.wallets.Run = s.refreshSol

@@ -31,7 +31,11 @@ func TestHoldings_SpammedWalletReadsAndTrades(t *testing.T) {
 	require.GreaterOrEqual(t, held.AsOfSlot, buy.Slot)
 	require.EqualValues(t, stack.Chain.Balance(box.Wallet), held.Sol)
 	require.Equal(t, []sandbox.TokenHolding{
-		{Mint: coin.String(), Amount: sandbox.Amount(stack.Chain.TokenBalance(box.Wallet, coin)), Decimals: 6, AcquiredBySandbox: true}, unwanted,
+		{
+			Mint: coin.String(), Amount: sandbox.Amount(stack.Chain.TokenBalance(box.Wallet, coin)), Decimals: 6, AcquiredBySandbox: true,
+			MintTraits: sandbox.MintTraits{Symbol: "DEMO"},
+		},
+		unwanted,
 	}, held.Tokens)
 
 	box.Land(t, teststack.SellAll(coin))

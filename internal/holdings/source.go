@@ -30,7 +30,7 @@ const (
 type source struct {
 	node     chain.AccountReader
 	registry *chain.Registry
-	decimals *decimalsCache
+	mints    *mintCache
 }
 
 // walletRead is a wallet's SOL and, where they were asked for, the lamports at its unopened wrapped SOL addresses.
@@ -131,7 +131,7 @@ func (s source) rest(ctx context.Context, stored *store.StoredSnapshot, readWall
 
 // tokens sums token accounts by mint and leaves out the empty. Wrapped SOL counts whether or not it is synced or open.
 func (s source) tokens(ctx context.Context, accounts []*chain.Account, bare map[wrapped.Account]uint64, wallet solana.PublicKey) ([]sandbox.TokenHolding, error) {
-	amounts := map[solana.PublicKey]sandbox.Amount{}
+	amounts, frozen := map[solana.PublicKey]sandbox.Amount{}, map[solana.PublicKey]sandbox.Amount{}
 	for own, lamports := range bare {
 		// The account may have been opened between the two reads.
 		if !slices.ContainsFunc(accounts, func(open *chain.Account) bool { return open.Address == own.Address }) {
@@ -145,15 +145,20 @@ func (s source) tokens(ctx context.Context, accounts []*chain.Account, bare map[
 		}
 		if ok && token.Owner == wallet && token.Amount > 0 {
 			amounts[token.Mint] = amounts[token.Mint].Plus(sandbox.Amount(token.Amount))
+			if token.Frozen {
+				frozen[token.Mint] = frozen[token.Mint].Plus(sandbox.Amount(token.Amount))
+			}
 		}
 	}
-	decimals, err := s.decimals.of(ctx, s.node, slices.Collect(maps.Keys(amounts)))
+	mints, err := s.mints.of(ctx, s.node, slices.Collect(maps.Keys(amounts)))
 	if err != nil {
 		return nil, err
 	}
 	tokens := make([]sandbox.TokenHolding, 0, len(amounts))
 	for mint, amount := range amounts {
-		tokens = append(tokens, sandbox.TokenHolding{Mint: mint.String(), Amount: amount, Decimals: decimals[mint]})
+		tokens = append(tokens, sandbox.TokenHolding{
+			Mint: mint.String(), Amount: amount, FrozenAmount: frozen[mint], Decimals: mints[mint].Decimals, MintTraits: mints[mint].MintTraits,
+		})
 	}
 	slices.SortFunc(tokens, func(a, b sandbox.TokenHolding) int { return strings.Compare(a.Mint, b.Mint) })
 	return tokens, nil

@@ -85,7 +85,7 @@ func briefRecord(r *sandbox.Record) members {
 
 func briefOutcome(o *outcome) members {
 	brief := briefRecord(&o.Record)
-	maps.Copy(brief, keep(o, "action", "signature", "networkFeeLamports", "error", "violation", "warnings", "replayed", "hint"))
+	maps.Copy(brief, keep(o, "action", "signature", "senders", "recipients", "networkFeeLamports", "error", "violation", "warnings", "replayed", "hint"))
 	if o.Refusal != nil {
 		return with(brief, "hint", o.Refusal.Hint)
 	}

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"strings"
 
 	"paddock/sandbox"
 )
@@ -17,8 +18,12 @@ func historyTool() tool {
 		Limit      int            `json:"limit,omitempty" jsonschema:"Actions per page, 1 to 100. A trade takes about 4 KB, or 0.3 KB in a summary. Default: up to 20, as many as fit in 24 KB, or 6 KB in a summary."`
 		Status     sandbox.Status `json:"status,omitempty"`
 		Program    string         `json:"program,omitempty" jsonschema:"Only actions that called this program, by name or id."`
-		Mint       string         `json:"mint,omitempty" jsonschema:"Only actions that moved this token."`
+		Mint       string         `json:"mint,omitempty" jsonschema:"Only actions that moved or named this token."`
 		Since      string         `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
+		Until      string         `json:"until,omitempty" jsonschema:"Only actions before this time, written as since is."`
+		Action     string         `json:"action,omitempty" jsonschema:"Only these kinds, with commas: invoke, call, withdraw, or external for deposits. Give invoke,call,withdraw to leave deposits out."`
+		Agent      string         `json:"agent,omitempty" jsonschema:"Only the actions of the agent with this name."`
+		ByOwner    bool           `json:"byOwner,omitempty" jsonschema:"Only what the owner asked for."`
 		IncludeRaw bool           `json:"includeRaw,omitempty" jsonschema:"Add each raw transaction, which is large."`
 	}
 	return newTool("sandbox_history", "Sandbox history",
@@ -31,7 +36,8 @@ func historyTool() tool {
 			}
 			query := sandbox.HistoryQuery{
 				Cursor: in.Cursor, Limit: paging{Limit: in.Limit}.size(),
-				Status: in.Status, Program: in.Program, Mint: in.Mint, Since: in.Since, IncludeRaw: in.IncludeRaw,
+				Status: in.Status, Program: in.Program, Mint: in.Mint, Since: in.Since, Until: in.Until,
+				Actions: strings.Fields(strings.ReplaceAll(in.Action, ",", " ")), Agent: in.Agent, ByOwner: in.ByOwner, IncludeRaw: in.IncludeRaw,
 			}
 			for {
 				page, err := box.HistoryPage(ctx, query)

@@ -13,8 +13,9 @@ import (
 const SOLDecimals = 9
 
 // Decimal writes raw units as whole tokens, exactly and with no trailing zeros.
-func Decimal(amount sandbox.Amount, decimals uint8) string {
-	digits := amount.String()
+func Decimal(amount sandbox.Amount, decimals uint8) string { return pointed(amount.String(), decimals) }
+
+func pointed(digits string, decimals uint8) string {
 	digits = strings.Repeat("0", max(0, int(decimals)+1-len(digits))) + digits
 	point := len(digits) - int(decimals)
 	return strings.TrimSuffix(digits[:point]+"."+strings.TrimRight(digits[point:], "0"), ".")
@@ -24,13 +25,17 @@ func SOL(lamports sandbox.Amount) string { return Decimal(lamports, SOLDecimals)
 
 // Signed writes a change as whole tokens, after its sign.
 func Signed(delta sandbox.Delta, decimals uint8) string {
+	return withSign(delta, Decimal(delta.Magnitude, decimals))
+}
+
+func withSign(delta sandbox.Delta, magnitude string) string {
 	switch {
 	case delta.Magnitude == 0:
 		return "0"
 	case delta.Negative:
-		return "-" + Decimal(delta.Magnitude, decimals)
+		return "-" + magnitude
 	default:
-		return "+" + Decimal(delta.Magnitude, decimals)
+		return "+" + magnitude
 	}
 }
 
@@ -39,12 +44,32 @@ func ParseSOL(text string) (sandbox.Amount, error) {
 	return ParseDecimal(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "sol"), SOLDecimals, "SOL")
 }
 
-var decimalForm = regexp.MustCompile(`^(\d*)(?:\.(\d*))?$`)
+var (
+	decimalForm = regexp.MustCompile(`^(\d*)(?:\.(\d*))?$`)
+	// groupedForm has a second comma or a point, so its commas can only stand between thousands.
+	groupedForm = regexp.MustCompile(`^[1-9]\d{0,2}((,\d{3})+\.\d*|(,\d{3}){2,})$`)
+)
+
+// Grouped puts commas between the thousands of a decimal number, unless a lone comma could pass for a decimal point.
+func Grouped(number string) string {
+	whole, _, _ := strings.Cut(number, ".")
+	first, grouped := strings.IndexAny(whole, "0123456789"), number
+	for at := len(whole) - 3; at > first; at -= 3 {
+		grouped = grouped[:at] + "," + grouped[at:]
+	}
+	if groupedForm.MatchString(grouped[max(0, first):]) {
+		return grouped
+	}
+	return number
+}
 
 // ParseDecimal reads whole tokens as raw units, exactly. Its errors call the token by name.
-// It refuses a comma, which is a decimal point to some and a thousandfold amount to others.
+// It reads what Grouped writes, but refuses a lone comma, which is a decimal point to some and a thousandfold amount to others.
 func ParseDecimal(text string, decimals uint8, name string) (sandbox.Amount, error) {
-	parts := decimalForm.FindStringSubmatch(strings.TrimSpace(text))
+	if text = strings.TrimSpace(text); groupedForm.MatchString(text) {
+		text = strings.ReplaceAll(text, ",", "")
+	}
+	parts := decimalForm.FindStringSubmatch(text)
 	if parts == nil || parts[1]+parts[2] == "" {
 		return 0, fmt.Errorf("write %s in digits, with a dot for the decimal point and no comma, such as 1500 or 0.25", name)
 	}

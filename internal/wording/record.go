@@ -2,6 +2,7 @@ package wording
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/gagliardetto/solana-go"
@@ -14,12 +15,35 @@ import (
 func Summary(record *sandbox.Record) string {
 	what := InstructionNames(record.Instructions)
 	switch {
+	case IsDeposit(record):
+		return "deposit" + parties(" from ", record.Senders)
 	case record.Action == sandbox.ActionWithdraw || what == "":
 		return record.Action
 	case record.Action == sandbox.ActionExternal:
-		return record.Action + " " + what
+		return record.Action + " " + what + parties(" to ", record.Recipients)
 	default:
-		return what
+		return what + parties(" to ", record.Recipients)
+	}
+}
+
+// IsDeposit reports whether a transaction from outside Paddock added to the wallet and took nothing from it.
+func IsDeposit(record *sandbox.Record) bool {
+	if record.Action != sandbox.ActionExternal || record.SolDelta == nil || record.SolDelta.Negative ||
+		(record.OutflowLamports != nil && *record.OutflowLamports > 0) ||
+		slices.ContainsFunc(record.TokenDeltas, func(token sandbox.TokenDelta) bool { return token.Delta.Negative }) {
+		return false
+	}
+	return record.SolDelta.Magnitude > 0 || len(record.TokenDeltas) > 0
+}
+
+func parties(lead string, addresses []string) string {
+	switch len(addresses) {
+	case 0:
+		return ""
+	case 1:
+		return lead + Short(addresses[0])
+	default:
+		return lead + Short(addresses[0]) + " and others"
 	}
 }
 

@@ -25,8 +25,16 @@ var templateFuncs = template.FuncMap{
 	"summary":   wording.Summary,
 	"sol":       wording.SOL,
 	"solChange": func(delta sandbox.Delta) string { return wording.Signed(delta, wording.SOLDecimals) + " SOL" },
-	"decimal":   func(amount sandbox.Amount, decimals uint8) string { return grouped(wording.Decimal(amount, decimals)) },
-	"signed":    func(delta sandbox.Delta, decimals uint8) string { return grouped(wording.Signed(delta, decimals)) },
+	"decimal": func(amount sandbox.Amount, decimals uint8) string {
+		return wording.Grouped(wording.Decimal(amount, decimals))
+	},
+	"grouped": wording.Grouped,
+	"tokens": func(amount sandbox.Amount, decimals uint8, traits sandbox.MintTraits) string {
+		return wording.Grouped(wording.Tokens(amount, decimals, traits))
+	},
+	"claim":     wording.Claim,
+	"claimed":   wording.Claimed,
+	"marks":     wording.Marks,
 	"figure":    splitFigure,
 	"inSOL":     inSOL,
 	"describe":  guard.Describe,
@@ -45,22 +53,12 @@ var templateFuncs = template.FuncMap{
 	"attempt":   attemptOf,
 }
 
-// grouped puts commas between the thousands of a decimal number.
-func grouped(number string) string {
-	whole, _, _ := strings.Cut(number, ".")
-	first := strings.IndexAny(whole, "0123456789")
-	for at := len(whole) - 3; at > first; at -= 3 {
-		number = number[:at] + "," + number[at:]
-	}
-	return number
-}
-
 // figure is an exact amount of SOL, split so that a page can play down its last decimals.
 type figure struct{ Head, Tail string }
 
 func splitFigure(lamports sandbox.Amount) figure {
 	const headDecimals = 3
-	number := grouped(wording.Decimal(lamports, wording.SOLDecimals))
+	number := wording.Grouped(wording.Decimal(lamports, wording.SOLDecimals))
 	_, fraction, _ := strings.Cut(number, ".")
 	cut := len(number) - max(0, len(fraction)-headDecimals)
 	return figure{Head: number[:cut], Tail: number[cut:]}

@@ -10,7 +10,7 @@ import (
 	"paddock/sandbox"
 )
 
-var historyFilters = []string{"status", "program", "mint", "agent", "since", "label"}
+var historyFilters = []string{"status", "program", "mint", "agent", "action", "byOwner", "since", "until", "label"}
 
 type historyPage struct {
 	Items    []sandbox.Record
@@ -26,7 +26,8 @@ func (v *visit) showHistory() error {
 	page := historyPage{Filtered: slices.ContainsFunc(historyFilters, func(name string) bool { return v.field(name) != "" })}
 	found, err := read(v.ctx(), sandbox.HistoryQuery{
 		Cursor: v.field("cursor"), Limit: pageSize, Status: sandbox.Status(v.field("status")), Program: v.field("program"),
-		Mint: v.field("mint"), Agent: v.field("agent"), Since: v.field("since"), Labels: commaList(v.field("label")),
+		Mint: v.field("mint"), Agent: v.field("agent"), Since: v.field("since"), Until: v.field("until"),
+		Actions: commaList(v.field("action")), ByOwner: v.field("byOwner") != "", Labels: commaList(v.field("label")),
 	})
 	if err != nil {
 		v.Problem = v.explain(err)
@@ -106,6 +107,7 @@ func (v *visit) showLog() error {
 
 var operations = map[string]string{
 	"sandbox.create": "Created the sandbox", "sandbox.label": "Set labels", "sandbox.pause": "Paused", "sandbox.resume": "Resumed",
+	"sandbox.withdraw": "Asked for a withdrawal", "sandbox.sweep": "Started a sweep",
 	"rules.sign": "Signed rules", "grant.set": "Granted", "grant.revoke": "Revoked",
 	"agent.create": "Created the agent", "agent.rotate": "Replaced the key of",
 	"webhook.create": "Added a webhook", "webhook.delete": "Deleted a webhook",

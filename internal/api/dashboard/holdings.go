@@ -87,3 +87,9 @@ func viewLimit(limit sandbox.LimitStatus) limitView {
 	}
 	return view
 }
+
+// Mints gives a page the symbols and the scale of the tokens that it shows.
+func (v *visit) Mints() *wording.Mints {
+	v.mints.LookUp = func(mints ...string) (*sandbox.Page[sandbox.Mint], error) { return v.owner.Mints(v.ctx(), mints...) }
+	return &v.mints
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -26,6 +27,7 @@ type visit struct {
 	token string
 	owner *client.Owner
 	box   *client.OwnedSandbox
+	mints wording.Mints
 
 	// Form is the query of a read, or the body of a write.
 	Form    url.Values

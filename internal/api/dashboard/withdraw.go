@@ -19,6 +19,8 @@ var errNoKey = invalid("The form has no idempotency key. Open the page again.")
 
 type withdrawPage struct {
 	Tokens []sandbox.TokenHolding
+	// Gone is the token that was asked for, if it cannot be offered. The form must not put SOL in its place.
+	Gone string
 	// Key is made with the form, so that sending the form twice withdraws once.
 	Key string
 }
@@ -31,7 +33,14 @@ func (v *visit) showWithdraw() error {
 	} else if v.Problem == nil {
 		v.Problem = v.explain(err)
 	}
+	if asset := v.field("asset"); asset != sandbox.SOL && indexOfToken(page.Tokens, asset) < 0 {
+		page.Gone = asset
+	}
 	return v.render("withdraw", page)
+}
+
+func indexOfToken(tokens []sandbox.TokenHolding, mint string) int {
+	return slices.IndexFunc(tokens, func(token sandbox.TokenHolding) bool { return token.Mint == mint })
 }
 
 type confirmPage struct {
@@ -39,6 +48,19 @@ type confirmPage struct {
 	What, Units string
 	// Preview is nil if the trial could not be run.
 	Preview *sandbox.Preview
+}
+
+// Rent is the SOL that a token's withdrawal spends beyond its fee, to open the owner's account.
+func (p confirmPage) Rent() sandbox.Amount {
+	trial := p.Preview
+	if len(trial.TokenDeltas) == 0 || trial.OutflowLamports == nil || trial.NetworkFeeLamports == nil {
+		return 0
+	}
+	rent := *trial.OutflowLamports - min(*trial.OutflowLamports, *trial.NetworkFeeLamports)
+	if trial.TipLamports != nil {
+		rent -= min(rent, *trial.TipLamports)
+	}
+	return rent
 }
 
 func (v *visit) confirmWithdraw() error {
@@ -65,29 +87,32 @@ func (v *visit) confirmWithdraw() error {
 // readWithdrawal reads an amount as it was typed, in whole tokens.
 func (v *visit) readWithdrawal() (page confirmPage, err error) {
 	asset, text := v.field("asset"), v.field("amount")
-	name, decimals := sandbox.SOL, uint8(wording.SOLDecimals)
+	name, mint := sandbox.SOL, sandbox.Mint{Decimals: wording.SOLDecimals}
+	parse := wording.ParseSOL
 	if asset != sandbox.SOL {
 		held, err := v.box.Holdings(v.ctx(), false)
 		if err != nil {
 			return page, err
 		}
-		i := slices.IndexFunc(held.Tokens, func(token sandbox.TokenHolding) bool { return token.Mint == asset })
+		i := indexOfToken(held.Tokens, asset)
 		if i < 0 {
 			return page, invalid("The sandbox does not hold that token.")
 		}
-		name, decimals = wording.Short(asset), held.Tokens[i].Decimals
+		mint = sandbox.Mint{Mint: asset, Decimals: held.Tokens[i].Decimals, MintTraits: held.Tokens[i].MintTraits}
+		name = wording.Claimed(wording.Short(asset), mint.MintTraits)
+		parse = func(text string) (sandbox.Amount, error) { return wording.ParseTokens(text, mint) }
 	}
 	if strings.EqualFold(text, "all") {
 		return confirmPage{What: "all " + name, Units: "all"}, nil
 	}
-	amount, err := wording.ParseDecimal(strings.TrimSuffix(strings.ToUpper(text), strings.ToUpper(name)), decimals, name)
+	amount, err := parse(text)
 	if err != nil {
 		return page, invalid("Amount: %v.", err)
 	}
 	if amount == 0 {
 		return page, invalid("Amount: give more than zero.")
 	}
-	return confirmPage{What: wording.Decimal(amount, decimals) + " " + name, Units: amount.String()}, nil
+	return confirmPage{What: wording.Tokens(amount, mint.Decimals, mint.MintTraits) + " " + name, Units: amount.String()}, nil
 }
 
 func withdrawal(asset, units string) (sandbox.Action, error) {

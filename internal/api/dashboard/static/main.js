@@ -34,7 +34,12 @@ document.addEventListener("submit", (event) => {
   if (sending.has(event.target)) event.preventDefault();
   sending.add(event.target);
 });
-window.addEventListener("pageshow", () => sending.clear());
+window.addEventListener("pageshow", (event) => {
+  sending.clear();
+  if (!event.persisted) return;
+  // Back brings a page with its filters as they were last typed, above the list of those before.
+  for (const form of document.forms) if (form.matches(".filters")) form.reset();
+});
 
 for (const element of document.querySelectorAll("[data-open], [data-continue], [data-reload-as]")) {
   if (!(element instanceof HTMLElement)) continue;
