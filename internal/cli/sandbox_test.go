@@ -42,7 +42,7 @@ func TestSandbox_Trade_BuyReadSellAndWithdraw(t *testing.T) {
 	require.Equal(t, sandbox.CodeLimitWindow, asJSON[sandbox.Refusal](sh, 1, "sandbox buy --mint "+coin+" --sol 11").Code)
 
 	require.Regexp(t, `Pump.fun spend +9\.89\d+ SOL +10 SOL +24h`, sh.ok("sandbox status"))
-	require.Contains(t, sh.ok("sandbox holdings"), coin+"  bought by the sandbox")
+	require.Contains(t, sh.ok("sandbox holdings"), coin+" (issuer says DEMO)  bought by the sandbox")
 	require.Contains(t, sh.ok("sandbox holdings --csv"), "\n"+coin+",")
 	require.Contains(t, sh.ok("sandbox rules show"), "10 SOL in 1 day")
 	require.Contains(t, sh.ok("sandbox action "+bought.ID), "TradeEvent")

@@ -53,7 +53,7 @@ func TestHistory_DepositsAndPayments_NameTheOtherSideAndCanBeFiltered(t *testing
 	stack := sharedStack(t)
 	stranger := localnettest.Wallet(t, stack.Chain, teststack.SOL)
 	box := stack.NewSandbox(t, `{"version": 3, "programs": [], "transferAllowlist": ["`+stranger.PublicKey().String()+`"],
-		"limits": {"outflow": {"lamports": "1000000000", "windowSeconds": 86400}}}`, teststack.SOL)
+		"limits": {"window": {"lamports": "1000000000", "windowSeconds": 86400}}}`, teststack.SOL)
 	sh := ownerShell(t, stack, box.Owner)
 	paid := box.Land(t, teststack.Transfer(stranger.PublicKey(), 1000))
 	require.Equal(t, []string{stranger.PublicKey().String()}, paid.Recipients)

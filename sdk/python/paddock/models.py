@@ -106,6 +106,7 @@ class Grant(TypedDict):
     expiresAt: NotRequired[str]
     sandboxId: str
     sandboxName: str
+    warnings: NotRequired[list[str] | None]
 
 
 class GrantTerms(TypedDict):
@@ -179,6 +180,15 @@ class Limits(TypedDict):
     window: NotRequired[LamportLimit]
 
 
+class Mint(TypedDict):
+    decimals: int
+    mint: str
+    multiplier: NotRequired[float]
+    nonTransferable: NotRequired[bool]
+    paused: NotRequired[bool]
+    symbol: NotRequired[str]
+
+
 class OwnerEvent(TypedDict):
     actor: str
     agentName: NotRequired[str]
@@ -212,6 +222,11 @@ class PageCatalogueEntry(TypedDict):
 
 class PageGrant(TypedDict):
     items: list[Grant] | None
+    nextCursor: str | None
+
+
+class PageMint(TypedDict):
+    items: list[Mint] | None
     nextCursor: str | None
 
 
@@ -403,13 +418,19 @@ class TokenDelta(TypedDict):
     decimals: int
     delta: str
     mint: str
+    transferFee: NotRequired[str]
 
 
 class TokenHolding(TypedDict):
     acquiredBySandbox: bool
     amount: str
     decimals: int
+    frozenAmount: NotRequired[str]
     mint: str
+    multiplier: NotRequired[float]
+    nonTransferable: NotRequired[bool]
+    paused: NotRequired[bool]
+    symbol: NotRequired[str]
 
 
 class TokenLimit(TypedDict):
@@ -562,9 +583,12 @@ Preview = TypedDict(
         "outflowLamports": str | None,
         "pass": bool,
         "programs": list[ProgramRef] | None,
+        "recipients": NotRequired[list[str] | None],
         "rentLockedLamports": str,
         "rentUnrecoverableLamports": str,
+        "senders": NotRequired[list[str] | None],
         "solDelta": str | None,
+        "tipLamports": NotRequired[str],
         "tokenDeltas": list[TokenDelta] | None,
         "warnings": NotRequired[list[str] | None],
     },
@@ -627,17 +651,20 @@ class Record(TypedDict):
     outflowLamports: str | None
     programs: list[ProgramRef] | None
     raw: NotRequired[Any]
+    recipients: NotRequired[list[str] | None]
     refusal: NotRequired[Refusal]
     replayed: NotRequired[bool]
     request: NotRequired[Any]
     rule: NotRequired[str]
     sandboxId: NotRequired[str]
     sandboxName: NotRequired[str]
+    senders: NotRequired[list[str] | None]
     signature: NotRequired[str]
     slot: NotRequired[int]
     solDelta: str | None
     status: Literal["queued", "sent", "landed", "failed", "rejected", "expired"]
     timeline: NotRequired[Timeline]
+    tipLamports: NotRequired[str]
     tokenDeltas: list[TokenDelta] | None
     violation: NotRequired[Refusal]
     warnings: NotRequired[list[str] | None]

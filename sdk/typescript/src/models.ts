@@ -21,6 +21,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/mints": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read tokens' decimals, symbols and scale */
+        get: operations["describe-mints"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/actions": {
         parameters: {
             query?: never;
@@ -133,6 +150,23 @@ export interface paths {
         };
         /** Read the log of owner operations */
         get: operations["get-log"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/mints": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read tokens' decimals, symbols and scale */
+        get: operations["owner-describe-mints"];
         put?: never;
         post?: never;
         delete?: never;
@@ -356,7 +390,7 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        /** Let an agent use a sandbox */
+        /** Let an agent use a sandbox, replacing any terms that it had; invoke can pay the transfer allowlist */
         put: operations["grant"];
         post?: never;
         /** End an agent's grant */
@@ -1084,6 +1118,7 @@ export interface components {
             expiresAt?: string;
             sandboxId: string;
             sandboxName: string;
+            warnings?: string[] | null;
         };
         GrantTerms: {
             actions: string[] | null;
@@ -1216,6 +1251,16 @@ export interface components {
             priorityFees?: components["schemas"]["LamportLimit"];
             window?: components["schemas"]["LamportLimit"];
         };
+        Mint: {
+            /** Format: int32 */
+            decimals: number;
+            mint: string;
+            /** Format: double */
+            multiplier?: number;
+            nonTransferable?: boolean;
+            paused?: boolean;
+            symbol?: string;
+        };
         OwnerEvent: {
             actor: string;
             agentName?: string;
@@ -1245,6 +1290,10 @@ export interface components {
         };
         PageGrant: {
             items: components["schemas"]["Grant"][] | null;
+            nextCursor: string | null;
+        };
+        PageMint: {
+            items: components["schemas"]["Mint"][] | null;
             nextCursor: string | null;
         };
         PageOwnerEvent: {
@@ -1294,9 +1343,12 @@ export interface components {
             outflowLamports: string | null;
             pass: boolean;
             programs: components["schemas"]["ProgramRef"][] | null;
+            recipients?: string[] | null;
             rentLockedLamports: string;
             rentUnrecoverableLamports: string;
+            senders?: string[] | null;
             solDelta: string | null;
+            tipLamports?: string;
             tokenDeltas: components["schemas"]["TokenDelta"][] | null;
             warnings?: string[] | null;
         };
@@ -1355,12 +1407,14 @@ export interface components {
             outflowLamports: string | null;
             programs: components["schemas"]["ProgramRef"][] | null;
             raw?: unknown;
+            recipients?: string[] | null;
             refusal?: components["schemas"]["Refusal"];
             replayed?: boolean;
             request?: unknown;
             rule?: string;
             sandboxId?: string;
             sandboxName?: string;
+            senders?: string[] | null;
             signature?: string;
             /** Format: int64 */
             slot?: number;
@@ -1368,6 +1422,7 @@ export interface components {
             /** @enum {string} */
             status: "queued" | "sent" | "landed" | "failed" | "rejected" | "expired";
             timeline?: components["schemas"]["Timeline"];
+            tipLamports?: string;
             tokenDeltas: components["schemas"]["TokenDelta"][] | null;
             violation?: components["schemas"]["Refusal"];
             warnings?: string[] | null;
@@ -1548,13 +1603,20 @@ export interface components {
             decimals: number;
             delta: string;
             mint: string;
+            transferFee?: string;
         };
         TokenHolding: {
             acquiredBySandbox: boolean;
             amount: string;
             /** Format: int32 */
             decimals: number;
+            frozenAmount?: string;
             mint: string;
+            /** Format: double */
+            multiplier?: number;
+            nonTransferable?: boolean;
+            paused?: boolean;
+            symbol?: string;
         };
         TokenLimit: {
             amount: string;
@@ -1795,21 +1857,63 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    "describe-mints": {
+        parameters: {
+            query?: {
+                /** @description Up to 50 addresses. One that is not a mint is left out of the answer. */
+                mint?: string[] | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageMint"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "get-fleet-history": {
         parameters: {
             query?: {
+                /** @description The nextCursor of the page before. A page can be short or empty and still have one. */
                 cursor?: string;
                 limit?: number;
                 /** @description One of the values of a record's status, in any letter case. */
                 status?: string;
                 /** @description The id or name of a program that the action called. */
                 program?: string;
-                /** @description A mint that the action moved. */
+                /** @description A mint that the action moved, or that its request or refusal names. */
                 mint?: string;
                 /** @description The id or name of the agent that asked. */
                 agent?: string;
+                /** @description Kinds of action, of which any may match: invoke, call, withdraw, external or invalid. */
+                action?: string[] | null;
+                /** @description Only what the owner asked for: no agent's action and no external record. */
+                byOwner?: boolean;
                 /** @description An RFC 3339 time, a date, or an age such as 30m, 24h or 7d. */
                 since?: string;
+                /** @description Only records from before this time, which is written as since is. */
+                until?: string;
                 /** @description Add each landed transaction as the node gave it. */
                 includeRaw?: boolean;
                 /** @description Labels that a sandbox must all have. */
@@ -2085,6 +2189,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageOwnerEvent"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "owner-describe-mints": {
+        parameters: {
+            query?: {
+                /** @description Up to 50 addresses. One that is not a mint is left out of the answer. */
+                mint?: string[] | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageMint"];
                 };
             };
             400: components["responses"]["Refusal400"];
@@ -2480,18 +2619,25 @@ export interface operations {
     "owner-get-history": {
         parameters: {
             query?: {
+                /** @description The nextCursor of the page before. A page can be short or empty and still have one. */
                 cursor?: string;
                 limit?: number;
                 /** @description One of the values of a record's status, in any letter case. */
                 status?: string;
                 /** @description The id or name of a program that the action called. */
                 program?: string;
-                /** @description A mint that the action moved. */
+                /** @description A mint that the action moved, or that its request or refusal names. */
                 mint?: string;
                 /** @description The id or name of the agent that asked. */
                 agent?: string;
+                /** @description Kinds of action, of which any may match: invoke, call, withdraw, external or invalid. */
+                action?: string[] | null;
+                /** @description Only what the owner asked for: no agent's action and no external record. */
+                byOwner?: boolean;
                 /** @description An RFC 3339 time, a date, or an age such as 30m, 24h or 7d. */
                 since?: string;
+                /** @description Only records from before this time, which is written as since is. */
+                until?: string;
                 /** @description Add each landed transaction as the node gave it. */
                 includeRaw?: boolean;
                 /** @description Gives the record of the caller's action under this key, in place of a page. The filters do not apply. */
@@ -3692,18 +3838,25 @@ export interface operations {
     "get-history": {
         parameters: {
             query?: {
+                /** @description The nextCursor of the page before. A page can be short or empty and still have one. */
                 cursor?: string;
                 limit?: number;
                 /** @description One of the values of a record's status, in any letter case. */
                 status?: string;
                 /** @description The id or name of a program that the action called. */
                 program?: string;
-                /** @description A mint that the action moved. */
+                /** @description A mint that the action moved, or that its request or refusal names. */
                 mint?: string;
                 /** @description The id or name of the agent that asked. */
                 agent?: string;
+                /** @description Kinds of action, of which any may match: invoke, call, withdraw, external or invalid. */
+                action?: string[] | null;
+                /** @description Only what the owner asked for: no agent's action and no external record. */
+                byOwner?: boolean;
                 /** @description An RFC 3339 time, a date, or an age such as 30m, 24h or 7d. */
                 since?: string;
+                /** @description Only records from before this time, which is written as since is. */
+                until?: string;
                 /** @description Add each landed transaction as the node gave it. */
                 includeRaw?: boolean;
                 /** @description Gives the record of the caller's action under this key, in place of a page. The filters do not apply. */
