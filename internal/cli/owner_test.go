@@ -29,7 +29,7 @@ func TestOwner_Sandbox_FromCreateToSweep(t *testing.T) {
 	require.Equal(t, teststack.SOL/2, stack.Chain.Balance(wallet))
 
 	sh.write("rules.json", "\ufeff{\"version\": 3,\r\n\"programs\": [{\"name\": \"pump.fun\"}]}\r\n")
-	require.Contains(t, sh.ok("sandbox rules validate rules.json"), "Pump.fun: buy")
+	require.Regexp(t, `(?s)Pump.fun\n.*instructions +buy,`, sh.ok("sandbox rules validate rules.json"))
 	require.Contains(t, sh.ok("owner rules sign rules.json --dry-run"), "revision 1 would be signed")
 	require.Contains(t, sh.ok("owner rules sign rules.json"), "revision 1 signed")
 	require.Contains(t, sh.piping(sh.ok("owner rules get")).ok("owner rules sign -"), "revision 1 already says this")
