@@ -1,9 +1,12 @@
 package bill
 
 import (
+	"crypto/rand"
 	"testing"
 	"time"
 
+	"github.com/gagliardetto/solana-go"
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/dev"
@@ -56,4 +59,30 @@ func TestServices_IdleAndAroundALoneAction_KeepToTheirBill(t *testing.T) {
 			require.LessOrEqual(t, lone, 18+max(int(slots)-2, 0))
 		})
 	}
+}
+
+func TestServices_TenThousandIdleSandboxes_CostTwoCallsASecondAtMost(t *testing.T) {
+	t.Parallel()
+	stack := teststack.Processes(t, dev.Config{NoDemo: true, Chain: localnet.Config{SlotTime: localnet.DefaultSlotTime}})
+	wallets := make([]string, 10_000)
+	for i := range wallets {
+		var wallet solana.PublicKey
+		_, _ = rand.Read(wallet[:])
+		wallets[i] = wallet.String()
+	}
+	conn, err := pgx.Connect(t.Context(), stack.DatabaseURL)
+	require.NoError(t, err)
+	defer conn.Close(t.Context())
+	// Every wallet is due for its routine scan, as in a fleet that has run for a while.
+	_, err = conn.Exec(t.Context(), `
+		WITH made AS (
+			INSERT INTO sandboxes (id, owner_address, name, wallet_address) SELECT gen_random_uuid(), 'owner', wallet, wallet FROM unnest($1::text[]) wallet
+			RETURNING id, wallet_address)
+		INSERT INTO watched_addresses (address, sandbox_id, is_wallet, balance) SELECT wallet_address, id, true, 0 FROM made`, wallets)
+	require.NoError(t, err)
+	stack.Chain.ResetCalls()
+	testenv.Eventually(t, "a round of balances to begin", func() bool { return stack.Chain.Calls()["getMultipleAccounts"] >= 2 })
+
+	calls, took := meter(t, stack.Chain, 30*time.Second, func() {})
+	require.LessOrEqual(t, float64(calls)/took.Seconds(), 2.0)
 }
