@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -134,4 +135,21 @@ func TestPace_FollowsAttemptsAndForgetsThem(t *testing.T) {
 	require.Zero(t, p.at(later))
 	p.observe(time.Millisecond, later)
 	require.Equal(t, time.Millisecond, p.at(later))
+}
+
+func TestThroughput_IsKnownOnlyDuringABacklog(t *testing.T) {
+	t.Parallel()
+	var measured throughput
+	now := time.Now()
+	run := func(seconds, perSecond int, backlogged bool) float64 {
+		for range seconds * perSecond {
+			now = now.Add(time.Second / time.Duration(perSecond))
+			measured.observe(backlogged, now)
+		}
+		return measured.at(now)
+	}
+	require.True(t, math.IsInf(run(5, 10, false), 1))
+	require.InDelta(t, 100, run(2, 100, true), 2)
+	require.InDelta(t, 50, run(20, 50, true), 2)
+	require.True(t, math.IsInf(run(2, 10, false), 1))
 }

@@ -60,17 +60,20 @@ func (w *Worker) pipelineInTime(ctx context.Context, a attempt) (judged bool, er
 	if priority.TierOf(ctx) != priority.Owner && wouldGoStale(a.Age, a.TimeLeft-time.Since(a.started), w.pace.at(time.Now())) {
 		return false, stale()
 	}
-	defer func() { w.pace.observe(time.Since(a.started), time.Now()) }()
+	defer func() {
+		w.pace.observe(time.Since(a.started), time.Now())
+		w.throughput.observe(a.Attempt == 0 && a.Age > backlogAge, time.Now())
+	}()
 	return w.pipeline(priority.WithOwner(ctx, a.Owner), a)
 }
 
 // announceCapacity tells the APIs how fast this worker is, so that they can work out how long an action would wait.
-// With slots to spare the figure may be too high, which turns nobody away. It is exact once all slots are busy.
+// With slots to spare the figure may be too high, which turns nobody away. With a backlog it is what was measured.
 func (w *Worker) announceCapacity(ctx context.Context) {
 	id := uuid.New()
 	periodic.Task{Name: "announcing capacity", Interval: queue.AnnounceInterval, Logger: w.deps.Logger, Do: func(ctx context.Context) (bool, error) {
 		if mean := w.pace.at(time.Now()); mean > 0 {
-			return false, w.queues.Announce(ctx, id, float64(w.concurrency)/mean.Seconds())
+			return false, w.queues.Announce(ctx, id, min(float64(w.concurrency)/mean.Seconds(), w.throughput.at(time.Now())))
 		}
 		return false, nil
 	}}.Run(ctx)

@@ -53,6 +53,7 @@ type Worker struct {
 	backlog     *backlog
 	feed        *Feed
 	pace        pace
+	throughput  throughput
 
 	loads         batch.Group[uuid.UUID, *store.Job]
 	signings      batch.Group[candidate, signed]
