@@ -26,14 +26,15 @@ const maxUnpackedBytes = 32 << 20
 
 var zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
 
-// A value of thoroughBytes or more is packed with more care, for about 0.1 ms more. Postgres keeps a long value in chunks
-// of 1,996 bytes, four to a page. The care gets a trade's transaction into one chunk, which saves a quarter of its disk.
+// A value of thoroughBytes or more is packed with more care. Postgres keeps a long value in chunks of 1,996 bytes, four
+// to a page. The care gets a trade's transaction into one chunk, which saves a quarter of its disk. Higher levels
+// copy megabytes of tables for each value.
 const thoroughBytes = 6000
 
 // Only options that are out of range make these fail.
 var (
 	quickEncoder, _    = newEncoder(zstd.SpeedFastest)
-	thoroughEncoder, _ = newEncoder(zstd.SpeedBetterCompression)
+	thoroughEncoder, _ = newEncoder(zstd.SpeedDefault)
 	decoder, _         = zstd.NewReader(nil, zstd.WithDecoderDictRaw(dictionaryID, dictionary), zstd.WithDecoderMaxMemory(maxUnpackedBytes))
 )
 

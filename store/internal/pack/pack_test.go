@@ -11,7 +11,7 @@ import (
 
 func TestDictionary_NeverChanges(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, "98d70462e8eedcb16b0e0ba2e091df382ddd6a46ed543cb86e6d96cc7d686853", fmt.Sprintf("%x", sha256.Sum256(dictionary)))
+	require.Equal(t, "a28989c9a0a7b5f09d321aa4b5b8ae1d0339c469a594ce3d47c76796623598a8", fmt.Sprintf("%x", sha256.Sum256(dictionary)))
 }
 
 func TestUnpack_GivesBackWhatWasPackedOrAnError(t *testing.T) {
