@@ -200,11 +200,38 @@ async function visitAsStranger(path) {
   assert.ok(!(await other.locator("body").textContent()).includes(NAME));
 }
 
+async function goBackInHistory(base) {
+  await page.goto(`${base}/history`);
+  await page.getByLabel("Status").selectOption("expired");
+  await page.getByLabel("Since").fill("1h");
+  await press("Filter");
+  await see("No action matches");
+  await page.goBack();
+  await see("landed", "#history");
+  assert.equal(await page.getByLabel("Status").inputValue(), "");
+  assert.equal(await page.getByLabel("Since").inputValue(), "");
+}
+
+// Runs in the page. It lists the placeholders that their fields cut short, and the navigation that overflows.
+function whatIsCut() {
+  const pen = document.createElement("canvas").getContext("2d");
+  const fields = [...document.querySelectorAll("input[placeholder]")].filter((field) => {
+    const style = window.getComputedStyle(field);
+    pen.font = `${style.fontSize} ${style.fontFamily}`;
+    const room = field.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
+    return field.checkVisibility() && pen.measureText(field.placeholder).width > room;
+  });
+  const bars = [...document.querySelectorAll("nav")].filter((bar) => bar.scrollWidth > bar.clientWidth);
+  return [...fields.map((field) => field.placeholder), ...bars.map((bar) => bar.ariaLabel)];
+}
+
 async function fitAPhone(base) {
-  await page.setViewportSize({ width: 360, height: 740 });
-  for (const path of ["/", "/agents", "/history", "/log", base, `${base}/rules`, `${base}/rules/edit`, `${base}/agents`]) {
+  await page.setViewportSize({ width: 320, height: 740 });
+  const sandboxPages = ["", "/rules", "/rules/edit", "/agents", "/history", "/withdraw"].map((rest) => base + rest);
+  for (const path of ["/", "/agents", "/history", "/log", ...sandboxPages]) {
     await page.goto(path);
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, `${path} scrolls sideways`);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320, `${path} scrolls sideways`);
+    faults.push(...(await page.evaluate(whatIsCut)).map((text) => `${path} cuts "${text}"`));
   }
 }
 
@@ -212,7 +239,7 @@ try {
   await signIn();
   await createAndFund();
   const base = new URL(page.url()).pathname;
-  for (const step of [signRules, grant, watch, pauseAndRevoke, withdraw, visitAsStranger, fitAPhone]) await step(base);
+  for (const step of [signRules, grant, watch, pauseAndRevoke, withdraw, visitAsStranger, goBackInHistory, fitAPhone]) await step(base);
   assert.deepEqual(faults, []);
 } catch (error) {
   console.error(error, faults, page.url(), await page.locator("body").innerText());
