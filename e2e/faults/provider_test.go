@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
@@ -88,4 +89,24 @@ func TestProvider_NoSearch_SaysWhatToGiveInstead(t *testing.T) {
 		box.Owner.Address.String()+`","amount":"1"}}}`, sandbox.CodeIntentInvalid)
 	require.Contains(t, refusal.Message, "Not in your plan.")
 	require.Contains(t, refusal.Hint, "input.reserve")
+}
+
+func TestProvider_IndexerBehind_WhatHasLandedIsNotSentAgain(t *testing.T) {
+	play(t, teststack.Options{Indexers: teststack.None}, func(s *scene) {
+		var ids []string
+		for range 24 {
+			ids = append(ids, s.start())
+		}
+		// With no indexer, only the rebroadcaster asks for statuses.
+		s.awaitCalls("getSignatureStatuses", 2)
+		testenv.Eventually(t, "a round that leaves landed transactions out", func() bool {
+			before := s.Chain.Calls()["sendTransaction"]
+			s.awaitCalls("getSignatureStatuses", 1)
+			return s.Chain.Calls()["sendTransaction"]-before < 4
+		})
+		s.StartIndexer()
+		for _, id := range ids {
+			requireEnd(t, s.box, id, sandbox.StatusLanded)
+		}
+	})
 }
