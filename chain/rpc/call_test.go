@@ -48,6 +48,7 @@ var brokenAnswers = map[string]struct {
 	"unhealthy":              {nodeError(-32005, "Node is behind by 200 slots"), rpc.ErrUnavailable},
 	"behind":                 {nodeError(-32016, "Minimum context slot has not been reached"), rpc.ErrBehind},
 	"storage unreachable":    {nodeError(-32019, "Failed to query long-term storage"), rpc.ErrNoHistory},
+	"a block not yet stored": {nodeError(-32602, "io error: Unable to get block: slot unavailable"), rpc.ErrBehind},
 	"an unknown cursor":      {nodeError(-32020, "Transaction not found"), rpc.ErrUnknownCursor},
 	"no such method":         {nodeError(-32601, "Method not found"), rpc.ErrUnsupported},
 }

@@ -100,6 +100,7 @@ type nodeError struct {
 
 const (
 	codeInvalidRequest = -32600
+	codeInvalidParams  = -32602
 	codeSlotSkipped    = -32007
 	codeListTooLong    = -32615
 )
@@ -124,7 +125,12 @@ func (s *shared) classify(reported *nodeError) *Error {
 		failure.Kind = ErrNoHistory
 	case -32601, -32010, -32015:
 		failure.Kind = ErrUnsupported
-	case codeInvalidRequest, -32602, -32002, -32003, -32006, -32013:
+	case codeInvalidParams:
+		// Agave says this of a block that it has only just finalized.
+		if failure.Kind = ErrRejected; strings.Contains(reported.Message, "slot unavailable") {
+			failure.Kind = ErrBehind
+		}
+	case codeInvalidRequest, -32002, -32003, -32006, -32013:
 		failure.Kind = ErrRejected
 	default:
 		failure.Kind = ErrUnavailable
