@@ -36,7 +36,7 @@ func (q HistoryQuery) lanes() []string {
 				continue
 			}
 			lane := string(status) + " " + kind
-			if q.AgentID == uuid.Nil && !(q.ByOwner && kind == sandbox.ActionExternal) {
+			if q.AgentID == uuid.Nil && (!q.ByOwner || kind != sandbox.ActionExternal) {
 				lanes = append(lanes, lane)
 			}
 			if !q.ByOwner && kind != sandbox.ActionExternal {

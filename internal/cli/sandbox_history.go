@@ -175,6 +175,7 @@ type historyRows struct {
 	app   *app
 	title func(first []sandbox.Record) (string, error)
 	fleet bool
+	shown int
 }
 
 func (h *historyRows) page(records []sandbox.Record, first bool) error {
@@ -184,10 +185,8 @@ func (h *historyRows) page(records []sandbox.Record, first bool) error {
 			return err
 		}
 		h.app.linef("%s  history, newest first\n", title)
-		if len(records) == 0 {
-			h.app.linef("  No actions.")
-		}
 	}
+	h.shown += len(records)
 	h.app.mints.LearnFrom(records)
 	for i := range records {
 		h.app.writeRow(&records[i], h.fleet)
@@ -196,6 +195,9 @@ func (h *historyRows) page(records []sandbox.Record, first bool) error {
 }
 
 func (h *historyRows) end(cursor, more string) {
+	if h.shown == 0 {
+		h.app.linef("  %s", pick(cursor == "", "No actions.", "None so far; older actions have not been searched."))
+	}
 	if cursor != "" {
 		h.app.linef("\nMore: %s", more)
 	}

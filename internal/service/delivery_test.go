@@ -36,12 +36,12 @@ func TestDelivery_Faulty_NamesTheSettingAndNoURL(t *testing.T) {
 		"A4_SEND_URL":            {"--send-url=secret"},
 		"A4_SEND_RATE":           {"--send-rate=NaN"},
 		"A4_JITO_URL":            {accounts},
-		"A4_JITO_TIP ":           {url, accounts, "--jito-tip=999"},
+		`A4_JITO_TIP\b`:          {url, accounts, "--jito-tip=999"},
 		"A4_SENDER_TIP_ACCOUNTS": {"--sender-url=http://127.0.0.1:1/secret"},
 		"A4_JITO_TIP_ACCOUNTS":   {url, accounts, "--sender-url=http://127.0.0.1:1", "--sender-tip-accounts=" + someAccount},
 	} {
 		_, err := readDelivery(t, args...)
-		require.ErrorContains(t, err, variable)
+		require.Regexp(t, variable, err)
 		require.NotContains(t, err.Error(), "secret")
 	}
 }

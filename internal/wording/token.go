@@ -122,9 +122,9 @@ func multiplier(traits sandbox.MintTraits) *big.Rat {
 
 // Marks lists what a holder must know of a balance: that it cannot move, or that it is not shown in plain units.
 func Marks(token sandbox.TokenHolding) (marks []string) {
-	switch {
-	case token.FrozenAmount == 0:
-	case token.FrozenAmount == token.Amount:
+	switch token.FrozenAmount {
+	case 0:
+	case token.Amount:
 		marks = append(marks, "frozen")
 	default:
 		marks = append(marks, Tokens(token.FrozenAmount, token.Decimals, token.MintTraits)+" frozen")

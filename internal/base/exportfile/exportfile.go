@@ -26,7 +26,7 @@ const maxLineBytes = 64 << 20
 // Write makes a file of records, and gives their number. When it returns nil the file is on disk under its name, and
 // has been read back and found to hold what was written. Until then it is at partialPath, which it replaces.
 func Write[Record any](path, partialPath string, records iter.Seq2[Record, error]) (count int, err error) {
-	defer os.Remove(partialPath) //nolint:errcheck // It is gone already unless something failed.
+	defer os.Remove(partialPath) // It is gone already unless something failed.
 	written, err := writeSynced(partialPath, records)
 	if err != nil {
 		return 0, err
