@@ -2,6 +2,7 @@ package hostile_test
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -58,6 +59,7 @@ func TestDocs_Rules_AreValid(t *testing.T) {
 	t.Parallel()
 	files := documented("rules.md")
 	require.NotEmpty(t, files)
+	maps.Copy(files, documented("mainnet.md"))
 	for title, text := range files {
 		rules, err := sandbox.ParseRules([]byte(text))
 		require.NoError(t, err, title)
