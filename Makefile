@@ -5,10 +5,10 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build demo test lint soak dist clean
+.PHONY: help build demo test test-validator lint soak dist clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build a4, api, worker and indexer into bin/
 	@scripts/install.sh go
@@ -20,6 +20,10 @@ demo: build ## Watch an agent trade, be refused and withdraw on a local chain
 
 test: ## Run the linters, then every test under the race detector
 	@scripts/test.sh
+
+test-validator: ## Run the suite against solana-test-validator from the PATH, in both consensus modes
+	@scripts/install.sh go stack
+	@scripts/test-validator.sh
 
 lint: ## Run golangci-lint, go vet, ESLint, tsc, Ruff and mypy
 	@scripts/install.sh go npm python golangci-lint

@@ -81,7 +81,12 @@ func requireTradeEvent(t *testing.T, trade move, isBuy bool) {
 func TestStory_EveryAmountMatchesTheChain(t *testing.T) {
 	t.Parallel()
 	teststack.NeedMachine(t, true)
-	run := newTerminal(t).startDev()
+	newTerminal(t).startDev().tellStory()
+}
+
+// tellStory buys, is refused, sells and withdraws, on a new demo sandbox.
+func (run *devRun) tellStory() {
+	t := run.t
 	chain := witness{t, run.RPCURL}
 	require.Equal(t, 100*sol, chain.lamports(run.WalletAddress))
 	require.Equal(t, new(sandbox.Amount(100*sol)), a4JSON[sandbox.Detail](run.terminal, "sandbox", "status").BalanceLamports)

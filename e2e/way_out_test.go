@@ -24,13 +24,13 @@ var wayOutStack = teststack.Shared(teststack.Options{Pump: true})
 type wayOut struct {
 	*testing.T
 	*teststack.Sandbox
-	chain *localnet.Chain
+	chain *teststack.Chain
 }
 
 func newWayOut(t *testing.T, rules string, lamports uint64) *wayOut {
 	t.Parallel()
 	stack := wayOutStack(t)
-	return &wayOut{t, stack.NewSandbox(t, rules, lamports), stack.Chain}
+	return &wayOut{t, stack.NewSandbox(t, rules, lamports), stack.ChainFor(t)}
 }
 
 func (w *wayOut) sweep() *sandbox.Sweep {
@@ -259,11 +259,11 @@ func TestWayOut_TooLittleSOL_StaysAndTheSweepSaysHowMuchToSend(t *testing.T) {
 func TestWayOut_DustBeforeEveryLanding_LeavesOnlyDustAndRent(t *testing.T) {
 	t.Parallel()
 	stack := teststack.Start(t, teststack.Options{})
-	w := &wayOut{t, stack.NewSandbox(t, "", teststack.SOL), stack.Chain}
+	w := &wayOut{t, stack.NewSandbox(t, "", teststack.SOL), stack.ChainFor(t)}
 	mint := w.mint(false)
 	w.give(mint, w.Wallet, 1_000_000)
 	var dusted sync.Map
-	stack.Chain.Before("sendTransaction", func(call *localnet.Call) *localnet.Reply {
+	w.chain.Before("sendTransaction", func(call *localnet.Call) *localnet.Reply {
 		if _, again := dusted.LoadOrStore(call.Signature(), true); !again {
 			w.pay(w.Wallet, 1)
 			w.give(mint, w.Wallet, 1)

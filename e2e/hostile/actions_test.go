@@ -1,12 +1,10 @@
 package hostile_test
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 
 	"github.com/gagliardetto/solana-go"
-	"github.com/stretchr/testify/require"
 
 	"paddock/internal/base/baseline"
 	"paddock/internal/dev/localnet"
@@ -116,15 +114,12 @@ func (b *box) fund(account address, lamports uint64) { must(b.chain.Airdrop(acco
 
 // newWrapped puts a wrapped SOL account on the chain, at an address that is not the associated one.
 func (b *box) newWrapped(program, owner address, lamports uint64) address {
-	mint, rent := wrappedMints[program], b.chain.Rent(tokenAccountSize)
-	data := make([]byte, tokenAccountSize)
-	copy(data, mint[:])
-	copy(data[32:], owner[:])
-	binary.LittleEndian.PutUint64(data[64:], lamports)
-	data[108], data[109] = 1, 1
-	binary.LittleEndian.PutUint64(data[113:], rent)
-	account := newAddress()
-	require.NoError(b.t, b.chain.SetAccount(account, &localnet.Account{Lamports: rent + lamports, Owner: program, Data: data}))
+	key := solana.NewWallet().PrivateKey
+	account := key.PublicKey()
+	must(b.chain.Send(calls{
+		system("createAccount", list{b.chain.Faucet(), account}, b.chain.Rent(tokenAccountSize)+lamports, tokenAccountSize, program),
+		forwarder.Baseline(program, "initializeAccount3", list{account, wrappedMints[program]}, owner),
+	}, b.chain.FaucetKey(), key))
 	return account
 }
 

@@ -146,7 +146,7 @@ func TestGuard_Hook_GetsNothingOfTheSandbox(t *testing.T) {
 			})
 			record := b.outcome(b.submit(invoke(h.send(1, b.friend))))
 			require.Equal(b.t, sandbox.StatusFailed, record.Status)
-			require.Contains(b.t, must(b.chain.Transaction(solana.MustSignatureFromBase58(record.Signature))).Err, "PrivilegeEscalation")
+			require.Contains(b.t, must(b.chain.Local().Transaction(solana.MustSignatureFromBase58(record.Signature))).Err, "PrivilegeEscalation")
 			require.Equal(b.t, 10*sol-5000, b.chain.Balance(b.Wallet))
 		},
 	})

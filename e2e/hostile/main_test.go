@@ -18,11 +18,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
-	"paddock/internal/base/baseline"
 	"paddock/internal/dev/localnet"
 	"paddock/internal/testkit/forwarder"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
+	"paddock/internal/testkit/validator"
 	"paddock/sandbox"
 )
 
@@ -53,15 +53,15 @@ func start(t *testing.T) *teststack.Stack {
 	testenv.Need(t, "clang-19", "clang")
 	stack := sharedStack(t)
 	deploy.Do(func() {
-		program := forwarder.Build(t)
-		require.NoError(t, stack.Chain.AddProgram(forwarder.ID, program))
-		require.NoError(t, stack.Chain.AddProgram(forwarder.TwinID, program))
-		nativeMint := make([]byte, 82)
-		nativeMint[44], nativeMint[45] = 9, 1
-		require.NoError(t, stack.Chain.SetAccounts(map[address]*localnet.Account{
-			baseline.WrappedSOL2022: {Lamports: stack.Chain.Rent(82), Owner: baseline.Token2022, Data: nativeMint},
-		}))
-		stack.Chain.Before("sendTransaction", sent.record)
+		if stack.Validator != nil {
+			stack.Validator.OnSend(sent.add)
+		} else {
+			for _, program := range validator.TestPrograms(t) {
+				require.NoError(t, stack.Chain.AddProgram(program.ID, program.ELF))
+			}
+			require.NoError(t, stack.Chain.SetAccounts(validator.TestAccounts(stack.Chain)))
+			stack.Chain.Before("sendTransaction", sent.record)
+		}
 		sharedOwner = stack.NewOwner(t)
 	})
 	require.NotNil(t, sharedOwner, "the first test could not set the chain up")
@@ -82,10 +82,14 @@ func transactionOf(call *localnet.Call) []byte {
 }
 
 func (l *sentLog) record(call *localnet.Call) *localnet.Reply {
+	l.add(transactionOf(call))
+	return nil
+}
+
+func (l *sentLog) add(wire []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.transactions = append(l.transactions, transactionOf(call))
-	return nil
+	l.transactions = append(l.transactions, wire)
 }
 
 func (l *sentLog) has(actionID string) bool {
@@ -99,7 +103,7 @@ type box struct {
 	*teststack.Sandbox
 	t                       *testing.T
 	stack                   *teststack.Stack
-	chain                   *localnet.Chain
+	chain                   *teststack.Chain
 	friend, stranger, vault address
 }
 
@@ -115,7 +119,7 @@ const (
 func newBox(t *testing.T, rules string) *box {
 	t.Helper()
 	stack := start(t)
-	b := &box{t: t, stack: stack, chain: stack.Chain, friend: newAddress(), stranger: newAddress(), vault: newAddress()}
+	b := &box{t: t, stack: stack, chain: stack.ChainFor(t), friend: newAddress(), stranger: newAddress(), vault: newAddress()}
 	b.Sandbox = sharedOwner.NewSandbox(t, b.rules(rules), 10*sol)
 	return b
 }

@@ -121,7 +121,7 @@ func compiledCalls(t *testing.T, node *localnet.Endpoint, call *localnet.Call) a
 
 func TestGuard_Simulation_EveryFormIsJudgedAlike(t *testing.T) {
 	t.Parallel()
-	node := must(start(t).Chain.NewEndpoint())
+	node := must(start(t).ChainFor(t).Local().NewEndpoint())
 	compiled := func(value object, call *localnet.Call) { value["innerInstructions"] = compiledCalls(t, node, call) }
 	each(t, map[string]func(object, *localnet.Call){
 		"parsed":   func(value object, _ *localnet.Call) { assert.Contains(t, innerCalls(value)[0], "parsed") },

@@ -42,7 +42,7 @@ func (b *box) landsTipped(action string, want sandbox.Amount) *sandbox.Record {
 
 func TestGuard_Tip_NoRequestNamesATipAccount(t *testing.T) {
 	t.Parallel()
-	start(t)
+	start(t).ChainFor(t).Local() // The relay is the local chain's.
 	account := relay.TipAccounts[0]
 	each(t, map[string]func(*box) string{
 		"as payee":             func(*box) string { return invoke(pay(account, tip)) },
@@ -71,6 +71,7 @@ func TestGuard_Tip_NoRequestNamesATipAccount(t *testing.T) {
 
 func TestGuard_Tip_IsOneFeeAmongTheOthers(t *testing.T) {
 	t.Parallel()
+	start(t).ChainFor(t).Local() // The relay is the local chain's.
 	scenarios(t, tipping(""), map[string]func(*box){
 		"it is counted and shown apart": func(b *box) {
 			action := invoke(pay(b.friend, sol))
@@ -101,6 +102,7 @@ func TestGuard_Tip_IsOneFeeAmongTheOthers(t *testing.T) {
 
 func TestWorker_Tip_NeverStopsAnAction(t *testing.T) {
 	t.Parallel()
+	start(t).ChainFor(t).Local() // The relay is the local chain's.
 	limited := func(limits string) func(*box) {
 		return func(b *box) {
 			b.setRules(tipping(limits))

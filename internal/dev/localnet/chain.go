@@ -59,6 +59,7 @@ type Config struct {
 // Chain is a running chain. Its methods are safe for concurrent use. The embedded Endpoint is its first node.
 type Chain struct {
 	*Endpoint
+	*Outsider
 
 	config  Config
 	runtime *svm.Runtime
@@ -95,6 +96,7 @@ func Start(ctx context.Context, config Config) (*Chain, error) {
 		config.Log = io.Discard
 	}
 	c := &Chain{config: config, finality: DefaultFinality, nextBlock: make(chan struct{}), halted: make(chan error, 1)}
+	c.Outsider = NewOutsider(c)
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := c.boot(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the local chain: %w", err), c.Close())
@@ -197,6 +199,9 @@ func (c *Chain) BridgePID() int { return c.runtime.PID() }
 
 // Faucet is the wallet that pays for airdrops and set-up.
 func (c *Chain) Faucet() solana.PublicKey { return solana.PublicKey(c.faucet[ed25519.SeedSize:]) }
+
+// FaucetKey is the key of Faucet.
+func (c *Chain) FaucetKey() solana.PrivateKey { return c.faucet }
 
 // GenesisHash identifies the chain. It is random, and kept in the Dir.
 func (c *Chain) GenesisHash() solana.Hash {

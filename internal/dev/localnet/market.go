@@ -87,9 +87,8 @@ func (b bid) priority() float64 {
 
 func bidOf(tx *wire.Transaction) bid {
 	const setLimit, setPrice, setDataLimit = 2, 3, 4
-	units, loaded, price, dataBytes := uint32(defaultUnitsPerCall*len(tx.Instructions)), uint32(defaultLoadedBytes), uint64(0), 0
+	units, loaded, price := uint32(defaultUnitsPerCall*len(tx.Instructions)), uint32(defaultLoadedBytes), uint64(0)
 	for _, in := range tx.Instructions {
-		dataBytes += len(in.Data)
 		switch {
 		case tx.Keys[in.Program] != solana.ComputeBudget || len(in.Data) < 5:
 		case in.Data[0] == setLimit:
@@ -104,9 +103,18 @@ func bidOf(tx *wire.Transaction) bid {
 	if tx.Version == 1 {
 		fee, units, loaded = float64(orZero(tx.Config.PriorityFee)), orZero(tx.Config.ComputeUnitLimit), orZero(tx.Config.LoadedAccountsDataSizeLimit)
 	}
-	pages := (int(loaded) + pageBytes - 1) / pageBytes
-	cost := int(units) + costPerSignature*tx.Signers + costPerWriteLock*len(tx.WritableKeys()) + dataBytes/dataBytesPerCost + costPerPage*pages
+	cost := costOf(tx, int(units), int(loaded))
 	return bid{priorityFee: fee, baseReward: float64(rewardPerSignature * tx.Signers), cost: float64(cost)}
+}
+
+// costOf is the room that a transaction takes in a block, given the compute units and the data that it asks for or used.
+func costOf(tx *wire.Transaction, units, loadedBytes int) int {
+	dataBytes := 0
+	for _, in := range tx.Instructions {
+		dataBytes += len(in.Data)
+	}
+	pages := (loadedBytes + pageBytes - 1) / pageBytes
+	return units + costPerSignature*tx.Signers + costPerWriteLock*len(tx.WritableKeys()) + dataBytes/dataBytesPerCost + costPerPage*pages
 }
 
 func orZero[T any](value *T) (zero T) {

@@ -45,25 +45,25 @@ func maxComputeUnits() solana.Instruction {
 }
 
 // CreateCoin launches a coin with Pump.fun's own instruction, and returns its mint.
-func (c *Chain) CreateCoin(options CoinOptions) (solana.PublicKey, error) {
-	if !c.HasPump() {
+func (o *Outsider) CreateCoin(options CoinOptions) (solana.PublicKey, error) {
+	if !o.HasPump() {
 		return solana.PublicKey{}, errNoPump
 	}
 	if options.Mint == nil {
 		options.Mint = solana.NewWallet().PrivateKey
 	}
-	options.Creator = cmp.Or(options.Creator, c.Faucet())
+	options.Creator = cmp.Or(options.Creator, o.cluster.Faucet())
 	k := newCoin(options.Mint.PublicKey(), tokenProgram(options.Token2022))
-	if _, err := c.Send([]solana.Instruction{maxComputeUnits(), k.create(c.Faucet(), options)}, c.faucet, options.Mint); err != nil {
+	if _, err := o.cluster.Send([]solana.Instruction{maxComputeUnits(), k.create(o.cluster.Faucet(), options)}, o.cluster.FaucetKey(), options.Mint); err != nil {
 		return solana.PublicKey{}, fmt.Errorf("create a coin: %w", err)
 	}
 	if !options.Cashback {
 		return k.mint, nil
 	}
 	const cashbackAt = 82
-	curve := c.Account(k.curve)
+	curve := o.cluster.Account(k.curve)
 	curve.Data[cashbackAt] = 1
-	return k.mint, c.SetAccount(k.curve, curve)
+	return k.mint, o.cluster.SetAccount(k.curve, curve)
 }
 
 func (k coin) create(user solana.PublicKey, options CoinOptions) solana.Instruction {
@@ -96,13 +96,13 @@ type curveState struct {
 	creator    solana.PublicKey
 }
 
-func (c *Chain) readCurve(mint solana.PublicKey) (curveState, error) {
-	if !c.HasPump() {
+func (o *Outsider) readCurve(mint solana.PublicKey) (curveState, error) {
+	if !o.HasPump() {
 		return curveState{}, errNoPump
 	}
-	program, err := c.programOf(mint)
+	program, err := o.programOf(mint)
 	k := newCoin(mint, program)
-	curve := c.stored(k.curve)
+	curve := o.cluster.Account(k.curve)
 	if err != nil || curve == nil {
 		return curveState{}, fmt.Errorf("%s is not a Pump.fun coin", mint)
 	}
@@ -115,8 +115,8 @@ func (c *Chain) readCurve(mint solana.PublicKey) (curveState, error) {
 
 // BuyInstructions returns the instructions with which a wallet buys an amount of a coin on its curve, for at most
 // maxLamports: one creates its token account if need be, and one is Pump.fun's buy.
-func (c *Chain) BuyInstructions(mint, user solana.PublicKey, tokens, maxLamports uint64) ([]solana.Instruction, error) {
-	k, err := c.readCurve(mint)
+func (o *Outsider) BuyInstructions(mint, user solana.PublicKey, tokens, maxLamports uint64) ([]solana.Instruction, error) {
+	k, err := o.readCurve(mint)
 	if err != nil {
 		return nil, err
 	}
@@ -135,33 +135,33 @@ func (c *Chain) BuyInstructions(mint, user solana.PublicKey, tokens, maxLamports
 }
 
 // Buy has the faucet buy an amount of a coin on its curve, which moves the price as another trader would.
-func (c *Chain) Buy(mint solana.PublicKey, tokens uint64) error {
-	instructions, err := c.BuyInstructions(mint, c.Faucet(), tokens, 1000*solana.LAMPORTS_PER_SOL)
+func (o *Outsider) Buy(mint solana.PublicKey, tokens uint64) error {
+	instructions, err := o.BuyInstructions(mint, o.cluster.Faucet(), tokens, 1000*solana.LAMPORTS_PER_SOL)
 	if err == nil {
-		_, err = c.Send(instructions)
+		_, err = o.cluster.Send(instructions)
 	}
 	return err
 }
 
 // CompleteCurve has the faucet buy all that is left on a coin's curve. Until Graduate, the coin trades nowhere.
-func (c *Chain) CompleteCurve(mint solana.PublicKey) error {
-	k, err := c.readCurve(mint)
+func (o *Outsider) CompleteCurve(mint solana.PublicKey) error {
+	k, err := o.readCurve(mint)
 	if err != nil || k.tokensLeft == 0 {
 		return err
 	}
-	return c.Buy(mint, k.tokensLeft)
+	return o.Buy(mint, k.tokensLeft)
 }
 
 // Graduate completes a coin's curve and migrates it to its canonical PumpSwap pool, whose address is Pool(mint).
-func (c *Chain) Graduate(mint solana.PublicKey) error {
-	if err := c.CompleteCurve(mint); err != nil {
+func (o *Outsider) Graduate(mint solana.PublicKey) error {
+	if err := o.CompleteCurve(mint); err != nil {
 		return fmt.Errorf("complete the curve: %w", err)
 	}
-	k, err := c.readCurve(mint)
+	k, err := o.readCurve(mint)
 	if err != nil {
 		return err
 	}
-	if _, err := c.Send([]solana.Instruction{maxComputeUnits(), k.migrate(c.Faucet())}); err != nil {
+	if _, err := o.cluster.Send([]solana.Instruction{maxComputeUnits(), k.migrate(o.cluster.Faucet())}); err != nil {
 		return fmt.Errorf("migrate to PumpSwap: %w", err)
 	}
 	return nil

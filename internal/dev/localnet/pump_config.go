@@ -109,7 +109,8 @@ func feeConfig(program solana.PublicKey, flat, tier feeRates) (solana.PublicKey,
 	return address, *w.Raw(make([]byte, size-len(*w))...)
 }
 
-func (c *Chain) configurePump() error {
+// PumpAccounts gives the accounts that Pump.fun's programs need before anyone can create a coin.
+func (c *Chain) PumpAccounts() map[solana.PublicKey]*Account {
 	accounts := map[solana.PublicKey]*Account{pumpAdmin: {Lamports: solana.LAMPORTS_PER_SOL}}
 	put := func(owner, address solana.PublicKey, data []byte) {
 		accounts[address] = &Account{Lamports: c.Rent(len(data)), Owner: owner, Data: data}
@@ -127,6 +128,11 @@ func (c *Chain) configurePump() error {
 			put(solana.TokenProgramID, associatedAccount(recipient, solana.WrappedSol, solana.TokenProgramID), c.emptyWrappedSOL(recipient))
 		}
 	}
+	return accounts
+}
+
+func (c *Chain) configurePump() error {
+	accounts := c.PumpAccounts()
 	// An account from Config.AccountFiles takes precedence.
 	for address := range accounts {
 		if c.stored(address) != nil {

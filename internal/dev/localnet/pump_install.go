@@ -41,35 +41,52 @@ var pumpArtifacts = []struct {
 }
 
 // HasPump reports whether Pump.fun is deployed and configured.
-func (c *Chain) HasPump() bool {
+func (o *Outsider) HasPump() bool {
 	// The admin's wallet is funded with the configuration, the last step.
-	return c.stored(pumpAdmin) != nil
+	return o.cluster.Account(pumpAdmin) != nil
 }
 
 func (c *Chain) installPump(ctx context.Context) error {
 	if c.HasPump() {
 		return nil
 	}
-	dir, err := usercache.Ensure(ctx, pumpCrate+"-"+pumpCrateVersion, func(dir string) error {
-		return fetchPump(ctx, dir, c.config.Log)
-	})
+	programs, err := PumpPrograms(ctx, c.config.Log)
 	if err != nil {
 		return err
 	}
-	for _, artifact := range pumpArtifacts {
+	for _, program := range programs {
 		// A program from Config.Programs takes precedence.
-		if c.stored(artifact.id) != nil {
+		if c.stored(program.ID) != nil {
 			continue
 		}
-		elf, err := readPinned(filepath.Join(dir, artifact.file), artifact.sha256)
-		if err != nil {
-			return fmt.Errorf("%w; remove %s to fetch it again", err, dir)
-		}
-		if err := c.AddProgram(artifact.id, elf); err != nil {
+		if err := c.AddProgram(program.ID, program.ELF); err != nil {
 			return err
 		}
 	}
 	return c.configurePump()
+}
+
+// Compiled is a program's address and its code.
+type Compiled struct {
+	ID  solana.PublicKey
+	ELF []byte
+}
+
+// PumpPrograms gives the makers' builds of Pump.fun and the programs that it calls. It fetches them on first use.
+func PumpPrograms(ctx context.Context, log io.Writer) ([]Compiled, error) {
+	dir, err := usercache.Ensure(ctx, pumpCrate+"-"+pumpCrateVersion, func(dir string) error { return fetchPump(ctx, dir, log) })
+	if err != nil {
+		return nil, err
+	}
+	var programs []Compiled
+	for _, artifact := range pumpArtifacts {
+		elf, err := readPinned(filepath.Join(dir, artifact.file), artifact.sha256)
+		if err != nil {
+			return nil, fmt.Errorf("%w; remove %s to fetch it again", err, dir)
+		}
+		programs = append(programs, Compiled{artifact.id, elf})
+	}
+	return programs, nil
 }
 
 func readPinned(path, want string) ([]byte, error) {

@@ -95,6 +95,7 @@ func (r *request) getTransaction() error {
 		return err
 	}
 	r.out.S(`{"slot":`).U(block.Slot).S(`,"blockTime":`).U(uint64(block.Time))
+	r.out.S(`,"transactionIndex":`).I(r.chain.ledger.IndexInBlock(entry))
 	if err := r.transactionVersion(receipt.Tx.Version); err != nil {
 		return err
 	}
@@ -102,7 +103,8 @@ func (r *request) getTransaction() error {
 		r.out.S(`,"transaction":`).Base64(receipt.Tx.Raw[:len(receipt.Tx.Raw)/2]).S(`,"meta":{"fee":"unreadable"}}`)
 		return nil
 	}
-	r.out.S(`,"transaction":`).Transaction(receipt.Tx, r.Encoding).S(`,"meta":`).Meta(receipt, r.Encoding == "jsonParsed").S("}")
+	cost := costOf(receipt.Tx, int(receipt.Outcome.Units), receipt.Outcome.LoadedSize)
+	r.out.S(`,"transaction":`).Transaction(receipt.Tx, r.Encoding).S(`,"meta":`).Meta(receipt, cost, r.Encoding == "jsonParsed").S("}")
 	return nil
 }
 
@@ -131,6 +133,7 @@ func (r *request) getSignaturesForAddress() error {
 	render.List(r.out, page, func(_ int, entry ledger.Entry) {
 		block := r.chain.ledger.BlockOf(entry)
 		r.out.S(`{"signature":`).Signature(entry.Signature).S(`,"slot":`).U(block.Slot).S(`,"blockTime":`).U(uint64(block.Time))
+		r.out.S(`,"transactionIndex":`).I(r.chain.ledger.IndexInBlock(entry))
 		r.out.S(`,"err":`).S(entry.Err.JSON()).S(`,"confirmationStatus":`).S(r.confirmationStatus(block)).S(`,"memo":`)
 		err = cmp.Or(err, r.memo(entry))
 		r.out.S("}")

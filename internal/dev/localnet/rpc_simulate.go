@@ -13,7 +13,7 @@ import (
 	"paddock/internal/dev/localnet/internal/wire"
 )
 
-// simulation is a trial run. One that was refused before it loaded has no fee and no balances.
+// simulation is a trial run. One that could not be loaded has no fee, and one that was refused outright no balances either.
 type simulation struct {
 	*wire.Receipt
 	loaded bool
@@ -121,10 +121,15 @@ func (s *simulation) write(out *render.JSON) {
 	outcome := &s.Outcome
 	out.S(`{"err":`).S(outcome.Err.JSON()).S(`,"logs":`).Logs(outcome.Logs).S(`,"unitsConsumed":`).U(outcome.Units)
 	out.S(`,"loadedAccountsDataSize":`).I(outcome.LoadedSize).S(`,"returnData":`).ReturnData(outcome.Returned)
-	if s.loaded {
-		out.S(`,"fee":`).U(outcome.Fee).Balances(s.Receipt).S(`,"loadedAddresses":`).LoadedAddresses(s.Tx)
+	if out.S(`,"fee":`); s.loaded {
+		out.U(outcome.Fee)
 	} else {
-		out.S(`,"fee":null,"preBalances":null,"postBalances":null,"preTokenBalances":null,"postTokenBalances":null,"loadedAddresses":null`)
+		out.S("null")
+	}
+	if len(s.Pre.Lamports) > 0 {
+		out.Balances(s.Receipt).S(`,"loadedAddresses":`).LoadedAddresses(s.Tx)
+	} else {
+		out.S(`,"preBalances":null,"postBalances":null,"preTokenBalances":null,"postTokenBalances":null,"loadedAddresses":null`)
 	}
 }
 

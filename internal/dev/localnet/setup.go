@@ -47,8 +47,8 @@ func (c *Chain) stored(address solana.PublicKey) *Account {
 func (c *Chain) Balance(address solana.PublicKey) uint64 { return c.stored(address).Balance() }
 
 // Rent is the balance that makes an account of that size exempt from rent.
-func (c *Chain) Rent(size int) uint64 {
-	return rentFor(c.stored(solana.SysVarRentPubkey), uint64(size))
+func (o *Outsider) Rent(size int) uint64 {
+	return rentFor(o.cluster.Account(solana.SysVarRentPubkey), uint64(size))
 }
 
 func rentFor(sysvar *Account, size uint64) uint64 {
@@ -119,8 +119,8 @@ func (c *Chain) AddProgram(id solana.PublicKey, elf []byte) error {
 }
 
 // Airdrop transfers lamports from the faucet, as Send does.
-func (c *Chain) Airdrop(to solana.PublicKey, lamports uint64) (solana.Signature, error) {
-	return c.Send([]solana.Instruction{system.NewTransferInstruction(lamports, c.Faucet(), to).Build()})
+func (o *Outsider) Airdrop(to solana.PublicKey, lamports uint64) (solana.Signature, error) {
+	return o.cluster.Send([]solana.Instruction{system.NewTransferInstruction(lamports, o.cluster.Faucet(), to).Build()})
 }
 
 // TransactionError is a transaction's failure in the runtime.
@@ -159,7 +159,8 @@ func (c *Chain) Send(instructions []solana.Instruction, signers ...solana.Privat
 	return tx.Signatures[0], nil
 }
 
-func sign(instructions []solana.Instruction, blockhash solana.Hash, signers []solana.PrivateKey) (*wire.Transaction, error) {
+// Sign makes a legacy transaction. The first signer pays, and the others sign where they are named.
+func Sign(instructions []solana.Instruction, blockhash solana.Hash, signers []solana.PrivateKey) (*solana.Transaction, error) {
 	tx, err := solana.NewTransaction(instructions, blockhash, solana.TransactionPayer(signers[0].PublicKey()))
 	if err != nil {
 		return nil, err
@@ -172,6 +173,11 @@ func sign(instructions []solana.Instruction, blockhash solana.Hash, signers []so
 		}
 		return nil
 	})
+	return tx, err
+}
+
+func sign(instructions []solana.Instruction, blockhash solana.Hash, signers []solana.PrivateKey) (*wire.Transaction, error) {
+	tx, err := Sign(instructions, blockhash, signers)
 	if err != nil {
 		return nil, err
 	}

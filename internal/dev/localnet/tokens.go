@@ -29,29 +29,29 @@ func tokenProgram(token2022 bool) solana.PublicKey {
 }
 
 // CreateMint creates a mint whose authority is the faucet.
-func (c *Chain) CreateMint(options MintOptions) (solana.PublicKey, error) {
+func (o *Outsider) CreateMint(options MintOptions) (solana.PublicKey, error) {
 	key, program := solana.NewWallet().PrivateKey, tokenProgram(options.Token2022)
 	var data wire.Writer
-	data.Raw(tokenInitializeMint2, options.Decimals).Key(c.Faucet()).Raw(0)
-	_, err := c.Send([]solana.Instruction{
-		system.NewCreateAccountInstruction(c.Rent(wire.MintSize), wire.MintSize, program, c.Faucet(), key.PublicKey()).Build(),
+	data.Raw(tokenInitializeMint2, options.Decimals).Key(o.cluster.Faucet()).Raw(0)
+	_, err := o.cluster.Send([]solana.Instruction{
+		system.NewCreateAccountInstruction(o.Rent(wire.MintSize), wire.MintSize, program, o.cluster.Faucet(), key.PublicKey()).Build(),
 		solana.NewInstruction(program, solana.AccountMetaSlice{writable(key.PublicKey())}, data),
-	}, c.faucet, key)
+	}, o.cluster.FaucetKey(), key)
 	return key.PublicKey(), err
 }
 
 // MintTo mints a mint from CreateMint to owner's associated token account, which it creates if need be and returns.
-func (c *Chain) MintTo(mint, owner solana.PublicKey, amount uint64) (solana.PublicKey, error) {
-	program, err := c.programOf(mint)
+func (o *Outsider) MintTo(mint, owner solana.PublicKey, amount uint64) (solana.PublicKey, error) {
+	program, err := o.programOf(mint)
 	if err != nil {
 		return solana.PublicKey{}, err
 	}
 	account := associatedAccount(owner, mint, program)
 	var data wire.Writer
 	data.Raw(tokenMintTo).U64(amount)
-	_, err = c.Send([]solana.Instruction{
-		createAssociatedAccount(c.Faucet(), owner, mint, program),
-		solana.NewInstruction(program, solana.AccountMetaSlice{writable(mint), writable(account), payer(c.Faucet())}, data),
+	_, err = o.cluster.Send([]solana.Instruction{
+		createAssociatedAccount(o.cluster.Faucet(), owner, mint, program),
+		solana.NewInstruction(program, solana.AccountMetaSlice{writable(mint), writable(account), payer(o.cluster.Faucet())}, data),
 	})
 	return account, err
 }
@@ -74,8 +74,8 @@ func holdsMint(mint solana.PublicKey) func(*Account) bool {
 	}
 }
 
-func (c *Chain) programOf(mint solana.PublicKey) (solana.PublicKey, error) {
-	account := c.stored(mint)
+func (o *Outsider) programOf(mint solana.PublicKey) (solana.PublicKey, error) {
+	account := o.cluster.Account(mint)
 	if _, _, ok := account.Mint(); !ok {
 		return solana.PublicKey{}, fmt.Errorf("%s is not a mint", mint)
 	}

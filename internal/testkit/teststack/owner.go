@@ -58,7 +58,7 @@ type Sandbox struct {
 func (s *Stack) NewOwner(t testing.TB) *Owner {
 	t.Helper()
 	return newOwner(t, s.APIURL, func(_ context.Context, to solana.PublicKey, lamports uint64) error {
-		_, err := s.Chain.Airdrop(to, lamports)
+		_, err := s.ChainFor(t).Airdrop(to, lamports)
 		return err
 	})
 }

@@ -30,6 +30,7 @@ import (
 	"paddock/internal/service"
 	"paddock/internal/testkit/localnettest"
 	"paddock/internal/testkit/testenv"
+	"paddock/internal/testkit/validator"
 	"paddock/internal/webhooks"
 	"paddock/jobs"
 	"paddock/store"
@@ -62,7 +63,8 @@ type Options struct {
 type Stack struct {
 	jobs.Deps
 
-	Chain       *localnet.Chain
+	Chain       *localnet.Chain      // nil on Agave
+	Validator   *validator.Validator // nil on the local chain
 	Keys        *keys.Keyring
 	RedisServer *redis.Server
 	DatabaseURL string
@@ -120,7 +122,7 @@ func (s *Stack) start(t testing.TB) {
 	s.openStore(t)
 	s.openRedis(t)
 	s.openChain(t)
-	if s.options.Delivery != nil {
+	if s.options.Delivery != nil && s.Chain != nil {
 		s.Delivery = s.options.Delivery(s.Chain)
 	}
 
@@ -163,18 +165,28 @@ func (s *Stack) openRedis(t testing.TB) {
 
 func (s *Stack) openChain(t testing.TB) {
 	t.Helper()
+	url, wsURL := s.startChain(t)
+	var err error
+	s.RPC, err = rpc.New(rpc.Config{URLs: []string{url}, WSURL: wsURL, Metrics: s.Metrics, Logger: s.Logger})
+	require.NoError(t, err)
+	s.onClose(s.RPC.Close)
+	s.Cluster, err = s.RPC.GenesisHash(t.Context())
+	require.NoError(t, err)
+}
+
+func (s *Stack) startChain(t testing.TB) (url, wsURL string) {
+	t.Helper()
+	if validator.Wanted() {
+		s.Validator = validator.Shared(t)
+		return s.Validator.WatchedURL(), validator.WSURL
+	}
 	var err error
 	s.Chain, err = localnet.Start(context.Background(), localnet.Config{
 		Pump: s.options.Pump, Programs: s.options.Programs, SlotTime: cmp.Or(s.options.SlotTime, localnettest.SlotTime),
 	})
 	localnettest.Check(t, err)
 	s.onClose(func() { _ = s.Chain.Close() })
-
-	s.RPC, err = rpc.New(rpc.Config{URLs: []string{s.Chain.URL()}, WSURL: s.Chain.WSURL(), Metrics: s.Metrics, Logger: s.Logger})
-	require.NoError(t, err)
-	s.onClose(s.RPC.Close)
-	s.Cluster, err = s.RPC.GenesisHash(t.Context())
-	require.NoError(t, err)
+	return s.Chain.URL(), s.Chain.WSURL()
 }
 
 // StartWorker adds a worker, and returns a function that stops it.

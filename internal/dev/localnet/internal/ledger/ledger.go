@@ -197,5 +197,14 @@ func (l *Ledger) Receipt(entry Entry) (*wire.Receipt, error) {
 	return wire.NewReader(encoded).Receipt()
 }
 
+// IndexInBlock counts the transactions before this one in its block.
+func (l *Ledger) IndexInBlock(entry Entry) int {
+	position := int(l.bySignature[entry.Signature])
+	if entry.block == 0 {
+		return position
+	}
+	return position - l.blocks[entry.block-1].entries
+}
+
 // TransactionCount is the number of transactions up to and including the block.
 func (b Block) TransactionCount() int { return b.entries }

@@ -121,7 +121,7 @@ func (j *JSON) Status(failure wire.Failure) *JSON {
 }
 
 // Meta appends a landed transaction's `meta`.
-func (j *JSON) Meta(receipt *wire.Receipt, parsed bool) *JSON {
+func (j *JSON) Meta(receipt *wire.Receipt, costUnits int, parsed bool) *JSON {
 	outcome := &receipt.Outcome
 	j.S("{").Status(outcome.Err).S(`,"fee":`).U(outcome.Fee).Balances(receipt)
 	j.S(`,"innerInstructions":`).InnerInstructions(receipt, parsed).S(`,"logMessages":`).Logs(outcome.Logs)
@@ -131,5 +131,5 @@ func (j *JSON) Meta(receipt *wire.Receipt, parsed bool) *JSON {
 	if len(outcome.Returned) > 0 {
 		j.S(`,"returnData":`).ReturnData(outcome.Returned)
 	}
-	return j.S(`,"rewards":[],"computeUnitsConsumed":`).U(outcome.Units).S("}")
+	return j.S(`,"rewards":[],"computeUnitsConsumed":`).U(outcome.Units).S(`,"costUnits":`).I(costUnits).S("}")
 }

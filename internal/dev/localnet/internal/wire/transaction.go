@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	errMalformed = errors.New("failed to deserialize transaction: truncated or malformed bytes")
+	errMalformed = errors.New("failed to deserialize solana_transaction::versioned::VersionedTransaction: truncated or malformed bytes")
 	errUnsound   = errors.New("invalid transaction: Transaction failed to sanitize accounts offsets correctly")
 )
 
