@@ -98,7 +98,7 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 const printsItself = "prints-itself"
 
 func (a *app) explain(where string, refusal *sandbox.Refusal) {
-	a.notef("a4: %s%s", where, refusal.Message)
+	a.notef("a4: %s%s", where, a.mints.ForPeople(refusal.Message))
 	field := func(name, value string) {
 		if value != "" {
 			a.notef("  %-12s %s", name, value)

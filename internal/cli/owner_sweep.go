@@ -10,7 +10,6 @@ import (
 
 	"paddock/client"
 	"paddock/internal/cli/fleet"
-	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -84,7 +83,7 @@ func (a *app) writeSweeps(results []sweepResult) {
 			a.writeRow(&r.Actions[i], false)
 		}
 		for _, left := range r.Remaining {
-			a.linef("  remains: %s %s: %s", left.Kind, wording.Leftover(left), left.Reason)
+			a.linef("  remains: %s %s: %s", left.Kind, a.mints.Leftover(left), left.Reason)
 		}
 	}
 }

@@ -73,7 +73,7 @@ func (a *app) writeRules(rules *sandbox.Rules) {
 	for _, section := range guard.Describe(rules) {
 		var lines facts
 		for _, fact := range section.Facts {
-			lines.add(strings.ToLower(fact.Label), fact.String())
+			lines.add(strings.ToLower(fact.Label), a.mints.ForPeopleUnder(section.Title, fact.String()))
 		}
 		a.linef("  %s", section.Title)
 		a.table("    ", lines)

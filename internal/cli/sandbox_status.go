@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -44,10 +43,7 @@ func (a *app) writeDetail(detail *sandbox.Detail) {
 	}
 	rows := [][]any{{"LIMIT", "LEFT", "CAP", "WINDOW", "IN FLIGHT"}}
 	for _, limit := range detail.Limits {
-		unit := wording.SOL
-		if strings.HasPrefix(string(limit.Meter), string(sandbox.TokenMeter(""))) {
-			unit = func(amount sandbox.Amount) string { return amount.String() + " raw units" }
-		}
+		unit := a.mints.LimitUnit(limit)
 		rows = append(rows, []any{limit.Label, unit(limit.Remaining), unit(limit.Cap), wording.Span(limit.WindowSeconds), pick(limit.Reserved == 0, "-", unit(limit.Reserved))})
 	}
 	a.linef("")

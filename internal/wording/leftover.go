@@ -19,3 +19,11 @@ func Leftover(left sandbox.Leftover) string {
 		return left.Amount.String() + " raw units of " + left.Mint + " in " + left.Account
 	}
 }
+
+// Leftover adds whole tokens to the raw units, which a withdrawal from one account takes.
+func (m *Mints) Leftover(left sandbox.Leftover) string {
+	if left.Amount == nil || !m.isMint(left.Mint) {
+		return Leftover(left)
+	}
+	return Leftover(left) + ", or " + Claimed(m.Amount(left.Mint, *left.Amount), m.Of(left.Mint))
+}

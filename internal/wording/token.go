@@ -17,18 +17,18 @@ const MintsPerLookUp = 50
 type Mints struct {
 	// LookUp asks the API. A mint that it fails for is shown by its address, with unscaled amounts.
 	LookUp func(mints ...string) (*sandbox.Page[sandbox.Mint], error)
-	known  map[string]sandbox.MintTraits
+	known  map[string]sandbox.Mint
 }
 
 // Learn looks many mints up together, ahead of their use.
 func (m *Mints) Learn(mints ...string) {
 	if m.known == nil {
-		m.known = map[string]sandbox.MintTraits{}
+		m.known = map[string]sandbox.Mint{}
 	}
 	var missing []string
 	for _, mint := range mints {
 		if _, asked := m.known[mint]; !asked && m.LookUp != nil {
-			m.known[mint], missing = sandbox.MintTraits{}, append(missing, mint)
+			m.known[mint], missing = sandbox.Mint{}, append(missing, mint)
 		}
 	}
 	for some := range slices.Chunk(missing, MintsPerLookUp) {
@@ -37,7 +37,7 @@ func (m *Mints) Learn(mints ...string) {
 			return
 		}
 		for _, mint := range page.Items {
-			m.known[mint.Mint] = mint.MintTraits
+			m.known[mint.Mint] = mint
 		}
 	}
 }
@@ -56,7 +56,7 @@ func (m *Mints) LearnFrom(records []sandbox.Record) *Mints {
 
 func (m *Mints) Of(mint string) sandbox.MintTraits {
 	m.Learn(mint)
-	return m.known[mint]
+	return m.known[mint].MintTraits
 }
 
 // Change writes a token's change in whole tokens, after its sign.

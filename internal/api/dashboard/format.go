@@ -3,7 +3,6 @@ package dashboard
 import (
 	"encoding/json"
 	"html/template"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,6 @@ import (
 )
 
 var templateFuncs = template.FuncMap{
-	"leftover":  wording.Leftover,
 	"static":    staticPath,
 	"short":     wording.Short,
 	"span":      wording.Span,
@@ -36,7 +34,6 @@ var templateFuncs = template.FuncMap{
 	"claimed":   wording.Claimed,
 	"marks":     wording.Marks,
 	"figure":    splitFigure,
-	"inSOL":     inSOL,
 	"describe":  guard.Describe,
 	"join":      strings.Join,
 	"has":       slices.Contains[[]string],
@@ -48,7 +45,6 @@ var templateFuncs = template.FuncMap{
 	"value":     valueText,
 	"qr":        drawQR,
 	"operation": operationText,
-	"limit":     viewLimit,
 	"stages":    stagesOf,
 	"attempt":   attemptOf,
 }
@@ -62,27 +58,6 @@ func splitFigure(lamports sandbox.Amount) figure {
 	_, fraction, _ := strings.Cut(number, ".")
 	cut := len(number) - max(0, len(fraction)-headDecimals)
 	return figure{Head: number[:cut], Tail: number[cut:]}
-}
-
-var (
-	namedLamports = regexp.MustCompile(`\b\d+ lamports\b`)
-	// anyLamports adds the places where a refusal that has named its unit once leaves it out.
-	anyLamports = regexp.MustCompile(`\b(\d+) lamports\b|\b(\d+) are left|may take (\d+)\b|rules allow (\d+)\b`)
-)
-
-// inSOL rewrites the amounts of a refusal. Agents count in lamports, and owners in SOL.
-func inSOL(message string) string {
-	if !namedLamports.MatchString(message) {
-		return message
-	}
-	return anyLamports.ReplaceAllStringFunc(message, func(phrase string) string {
-		digits := strings.Join(anyLamports.FindStringSubmatch(phrase)[1:], "")
-		var lamports sandbox.Amount
-		if lamports.UnmarshalText([]byte(digits)) != nil {
-			return phrase
-		}
-		return strings.Replace(strings.TrimSuffix(phrase, " lamports"), digits, wording.SOL(lamports), 1)
-	})
 }
 
 // valueText writes a decoded field: text as it is, and anything else as JSON.

@@ -12,19 +12,6 @@ import (
 	"paddock/sandbox"
 )
 
-func TestInSOL_Refusal_ChangesLamportsAndNothingElse(t *testing.T) {
-	t.Parallel()
-	const tokens = "The limit on spending 4uQe is 500 raw units in 1 day; 1 are left, and the action may take 20."
-	for message, want := range map[string]string{
-		"The limit on all outflow is 8000000000 lamports in 1 day; 1 are left, and the action may take 2525000000.": "The limit on all outflow is 8 SOL in 1 day; 0.000000001 SOL are left, and the action may take 2.525 SOL.",
-		"The network fee is 2000000 lamports, and the rules allow 1000000 for one action.":                          "The network fee is 0.002 SOL, and the rules allow 0.001 SOL for one action.",
-		"99999999999999999999 lamports": "99999999999999999999 lamports",
-		tokens:                          tokens,
-	} {
-		require.Equal(t, want, inSOL(message))
-	}
-}
-
 func TestFigures_LargeAndSmall_KeepEveryDigit(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, figure{"18,446,744,073.709", "551615"}, splitFigure(math.MaxUint64))

@@ -53,7 +53,7 @@ func attemptOf(refusal *sandbox.Refusal) (facts []fact) {
 		return nil
 	}
 	// With a mint, the amounts may be in lamports or in the token's units. The message says which.
-	if refusal.Mint == "" || namedLamports.MatchString(refusal.Message) {
+	if refusal.Mint == "" || wording.NamesLamports(refusal.Message) {
 		for i, amount := range []*sandbox.Amount{refusal.Attempted, refusal.Cap, refusal.Remaining, refusal.ShortfallLamports} {
 			if amount != nil {
 				facts = append(facts, fact{[]string{"Tried", "Limit", "Left", "Short by"}[i], wording.SOL(*amount)})

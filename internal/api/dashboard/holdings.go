@@ -66,11 +66,8 @@ type limitView struct {
 	Level string
 }
 
-func viewLimit(limit sandbox.LimitStatus) limitView {
-	unit := wording.SOL
-	if strings.HasPrefix(string(limit.Meter), string(sandbox.TokenMeter(""))) {
-		unit = func(amount sandbox.Amount) string { return amount.String() + " raw units" }
-	}
+func (v *visit) Limit(limit sandbox.LimitStatus) limitView {
+	unit := v.Mints().LimitUnit(limit)
 	percent := func(amount sandbox.Amount) float64 { return 100 * float64(amount) / float64(cmp.Or(limit.Cap, 1)) }
 	view := limitView{
 		Label: strings.Replace(limit.Label, limit.Mint, wording.Short(limit.Mint), 1),
@@ -90,6 +87,8 @@ func viewLimit(limit sandbox.LimitStatus) limitView {
 
 // Mints gives a page the symbols and the scale of the tokens that it shows.
 func (v *visit) Mints() *wording.Mints {
-	v.mints.LookUp = func(mints ...string) (*sandbox.Page[sandbox.Mint], error) { return v.owner.Mints(v.ctx(), mints...) }
+	if v.owner != nil {
+		v.mints.LookUp = func(mints ...string) (*sandbox.Page[sandbox.Mint], error) { return v.owner.Mints(v.ctx(), mints...) }
+	}
 	return &v.mints
 }

@@ -20,12 +20,12 @@ func TestDashboard_WithdrawAll_ListsWhatStaysWithItsAmount(t *testing.T) {
 	require.NoError(t, err)
 	_, err = s.Chain.MintTo(mint, box.Wallet, 4321)
 	require.NoError(t, err)
-	v, base, left := visitAs(t, box.Owner), "/sandboxes/"+box.ID, "4321 raw units of "+mint.String()
+	v, base, left := visitAs(t, box.Owner), "/sandboxes/"+box.ID, "4321 tokens of "+mint.String()
 
 	v.get(base+"/withdraw/confirm?key=k&asset=SOL&amount=all").is(http.StatusOK, left)
 	all := sandbox.Action{Action: sandbox.ActionWithdraw, Args: sandbox.Args{Lamports: &sandbox.Quantity{All: true}}}
 	record, err := box.Owned.Act(teststack.Context(t), all, client.ActOptions{})
 	require.NoError(t, err)
 	v.get(base+"/actions/"+record.ID).is(http.StatusOK, left)
-	v.post(base+"/sweep", "key", "sweep").is(http.StatusOK, "some things remain", left, "Send 0.00")
+	v.post(base+"/sweep", "key", "sweep").is(http.StatusOK, "some things remain", "4321 raw units of "+mint.String(), "or 4321 tokens", "Send 0.00")
 }

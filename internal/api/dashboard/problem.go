@@ -45,7 +45,7 @@ func (v *visit) explain(err error) *problem {
 		}
 		return &problem{Status: http.StatusInternalServerError, Message: "The server could not finish this request.", Hint: "Try again. The API's log has the cause."}
 	}
-	explained := &problem{Status: http.StatusUnprocessableEntity, Message: inSOL(refusal.Message), Hint: refusal.Hint}
+	explained := &problem{Status: http.StatusUnprocessableEntity, Message: v.Mints().ForPeople(refusal.Message), Hint: refusal.Hint}
 	switch {
 	case refusal.Code == sandbox.CodeNotFound:
 		explained.Status, explained.Title, explained.Hint = http.StatusNotFound, "Not found", ""
