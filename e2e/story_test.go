@@ -102,7 +102,9 @@ func (run *devRun) tellStory() {
 	holdings := a4JSON[sandbox.Holdings](run.terminal, "sandbox", "holdings")
 	require.GreaterOrEqual(t, holdings.AsOfSlot, buy.Slot)
 	require.EqualValues(t, 100*sol+buy.lamports, holdings.Sol)
-	require.Equal(t, []sandbox.TokenHolding{{Mint: run.DemoMint, Amount: sandbox.Amount(buy.tokens), Decimals: 6, AcquiredBySandbox: true}}, holdings.Tokens)
+	require.Equal(t, []sandbox.TokenHolding{{
+		Mint: run.DemoMint, Amount: sandbox.Amount(buy.tokens), Decimals: 6, AcquiredBySandbox: true, MintTraits: sandbox.MintTraits{Symbol: "DEMO"},
+	}}, holdings.Tokens)
 
 	stranger := solana.NewWallet().PublicKey()
 	refusal := run.refused(teststack.Transfer(stranger, 5*teststack.SOL), sandbox.CodeDestinationNotAllowed)

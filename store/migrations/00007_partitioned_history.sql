@@ -86,9 +86,10 @@ CREATE TABLE history (
     tags            bigint[] NOT NULL DEFAULT '{}',
     -- These two are JSON, packed by store/internal/pack. raw is the node's getTransaction result.
     effects         bytea,
-    raw             bytea,
-    PRIMARY KEY (id, created_at)
+    raw             bytea
 ) PARTITION BY RANGE (created_at);
+-- An index and not a constraint, which `pg_restore --clean` cannot drop from a partition.
+CREATE UNIQUE INDEX history_by_id ON history (id, created_at);
 -- Postgres need not try to compress what is packed already.
 ALTER TABLE history ALTER effects SET STORAGE EXTERNAL, ALTER raw SET STORAGE EXTERNAL;
 
