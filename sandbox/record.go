@@ -29,6 +29,9 @@ func Statuses() []Status {
 	return []Status{StatusQueued, StatusSent, StatusLanded, StatusFailed, StatusRejected, StatusExpired}
 }
 
+// SourceFile is the source of a record that was imported from a saved history, and that the chain has not confirmed.
+const SourceFile = "file"
+
 // Record is all that is known of one action.
 type Record struct {
 	ID             string    `json:"id"`
@@ -42,6 +45,8 @@ type Record struct {
 	Finalized      bool      `json:"finalized"`
 	Signature      string    `json:"signature,omitempty"`
 	Slot           uint64    `json:"slot,omitempty"`
+	// Source is SourceFile for a record that rests on a file's word alone, and otherwise empty. Such a record is never finalized.
+	Source string `json:"source,omitempty"`
 	Effects
 	GuardPipeline *string `json:"guardPipeline"`
 	Code          Code    `json:"code,omitempty"`

@@ -18,7 +18,8 @@ type LandingFilter struct {
 	// SandboxID is nil for all. A zero time is no bound; Until is exclusive.
 	SandboxID    uuid.UUID
 	Since, Until time.Time
-	// Incomplete picks those that lack their fee, changes or events. Otherwise it picks those whose transaction is stored.
+	// Incomplete picks those that lack their fee, changes or events, or rest on a file alone.
+	// Otherwise it picks those whose transaction is stored.
 	Incomplete bool
 }
 
@@ -42,7 +43,7 @@ const storedLandingsSQL = `
 	WHERE a.id > $1 AND a.status IN ('landed', 'failed') AND a.signature IS NOT NULL
 		AND ($2 = '00000000-0000-0000-0000-000000000000'::uuid OR a.sandbox_id = $2) AND a.created_at >= $3 AND a.created_at < $4
 		AND CASE WHEN $5 THEN
-			(a.network_fee IS NULL OR NOT a.decoded)
+			(a.network_fee IS NULL OR NOT a.decoded OR ` + fromFileSQL + `)
 			AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL
 		ELSE a.raw IS NOT NULL END`
 

@@ -14,6 +14,11 @@ import (
 	"paddock/store/internal/pack"
 )
 
+// fromFileSQL holds for a record a that rests on a saved history alone: whatever is read from the chain keeps its transaction.
+const fromFileSQL = `(a.action = 'external' AND a.raw IS NULL)`
+
+const fromFileWarning = "Imported from a file. The chain has not confirmed this record, and the books leave it out."
+
 // selectRecord reads what scanRecord takes. A transaction is shown only while it stands on chain.
 func selectRecord(includeRaw string) string {
 	return `
@@ -22,7 +27,7 @@ func selectRecord(includeRaw string) string {
 		       a.status IN ('landed', 'failed') AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL,
 		       coalesce(a.signature, ''), coalesce(a.slot, 0), a.pipeline, coalesce(a.error, ''), a.network_fee,
 		       a.started_at, a.signed_at, a.landed_at, a.read_at, a.effects, a.refusal, a.violation, a.warnings, a.request,
-		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed') THEN a.raw END
+		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed') THEN a.raw END, ` + fromFileSQL + `
 		FROM records a`
 }
 
@@ -39,11 +44,12 @@ func scanSizedRecord(row pgx.CollectableRow) (sandbox.Record, int, error) {
 		id, sandboxID                         [16]byte
 		fee                                   *uint64
 		effects, refusal, violation, warnings []byte
+		fromFile                              bool
 	)
 	err := row.Scan(&id, &sandboxID, &r.CreatedAt, &r.Agent, &r.Action, &r.IdempotencyKey, (*string)(&r.Status), &r.Finalized,
 		&r.Signature, &r.Slot, &r.GuardPipeline, &r.Error, &fee,
 		&timeline.StartedAt, &timeline.SignedAt, &timeline.LandedAt, &timeline.ReadAt,
-		&effects, &refusal, &violation, &warnings, (*[]byte)(&r.Request), (*[]byte)(&r.Raw))
+		&effects, &refusal, &violation, &warnings, (*[]byte)(&r.Request), (*[]byte)(&r.Raw), &fromFile)
 	if err != nil {
 		return r, 0, err
 	}
@@ -59,6 +65,9 @@ func scanSizedRecord(row pgx.CollectableRow) (sandbox.Record, int, error) {
 	if err := errors.Join(effectsErr, rawErr, readStored(effects, &r.Effects), readStored(refusal, &r.Refusal), readStored(violation, &r.Violation),
 		readStored(warnings, &r.Warnings)); err != nil {
 		r.Error = "Part of this record cannot be read: " + err.Error()
+	}
+	if fromFile {
+		r.Source, r.Finalized, r.Warnings = sandbox.SourceFile, false, append(r.Warnings, fromFileWarning)
 	}
 	r.NetworkFeeLamports = (*sandbox.Amount)(fee)
 	if r.Refusal != nil {

@@ -15,6 +15,8 @@ import (
 func Summary(record *sandbox.Record) string {
 	what := InstructionNames(record.Instructions)
 	switch {
+	case record.Source == sandbox.SourceFile:
+		return strings.TrimSpace("unconfirmed import " + what)
 	case IsDeposit(record):
 		return "deposit" + parties(" from ", record.Senders)
 	case record.Action == sandbox.ActionWithdraw || what == "":

@@ -59,6 +59,25 @@ func TestBackfill_ImportFile_CompletesOlderRecordsFromTheChain(t *testing.T) {
 	require.Equal(t, [3]int{0, 0, 2}, r.must(r.ImportFile(t.Context(), strings.NewReader(file))))
 }
 
+func TestBackfill_ImportFile_MarksWhatTheChainHasNotConfirmed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sharedStack(t), teststack.BaselineRules)
+	deposit, err := r.stack.Chain.Airdrop(r.box.Wallet, 77)
+	require.NoError(t, err)
+	file := fmt.Sprintf(`[{"createdAt": "2026-01-02T03:04:05Z", "status": "landed", "finalized": true, "signature": "%s",
+		"solDelta": "9000", "networkFeeLamports": "5000", "tokenDeltas": [], "events": []}]`, solana.Signature{2})
+
+	require.Equal(t, [3]int{1, 1, 0}, r.must(r.ImportFile(t.Context(), strings.NewReader(file))))
+	record := r.history()[0]
+	require.Equal(t, []any{sandbox.SourceFile, false, 1}, []any{record.Source, record.Finalized, len(record.Warnings)})
+
+	// A node that has the transaction replaces the file's word with the chain's.
+	r.exec(`UPDATE history SET signature = $2 WHERE sandbox_id = $1`, r.box.ID, deposit.String())
+	require.Equal(t, [3]int{1, 0, 0}, r.must(r.Fill(t.Context())))
+	record = r.history()[0]
+	require.Equal(t, []any{"", true, "77"}, []any{record.Source, record.Finalized, record.SolDelta.String()})
+}
+
 func TestFileRecords_ReadsFilesAsPeopleSaveThem(t *testing.T) {
 	t.Parallel()
 	const clean = "{\"sandbox\": {\"id\": 1},\n \"items\": [{\"id\":\"é\"}, {\"id\":\"b\"}]}\n"

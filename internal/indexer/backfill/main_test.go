@@ -59,7 +59,7 @@ func (r *rig) history() (records []sandbox.Record) {
 		records = nil
 		for record, err := range r.box.Owned.History(r.t.Context(), sandbox.HistoryQuery{Limit: 100}) {
 			require.NoError(r.t, err)
-			if record.Status == sandbox.StatusLanded && !record.Finalized {
+			if record.Status == sandbox.StatusLanded && !record.Finalized && record.Source == "" {
 				return false
 			}
 			records = append(records, record)
