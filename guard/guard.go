@@ -1,13 +1,13 @@
 package guard
 
 import (
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/chain"
+	"paddock/internal/base/ownersig"
 	"paddock/sandbox"
 )
 
@@ -57,9 +57,7 @@ func open(signed sandbox.SignedRules, subject sandbox.RulesSubject, registry *ch
 	if message != signed.Message {
 		return nil, errors.New("the signed message is for other rules, or another revision, sandbox, owner or cluster")
 	}
-	const longestSignature = 88
-	signature, err := solana.SignatureFromBase58(signed.Signature[:min(len(signed.Signature), longestSignature+1)])
-	if err != nil || !ed25519.Verify(owner[:], []byte(message), signature[:]) {
+	if !ownersig.Verify(owner, message, signed.Signature) {
 		return nil, errors.New("the signature is not the owner's")
 	}
 	rules, err := sandbox.ParseRules([]byte(signed.Document))

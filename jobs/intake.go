@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"paddock/internal/base/acting"
 	"paddock/internal/base/batch"
 	"paddock/internal/base/metrics"
 	"paddock/internal/base/panics"
@@ -140,6 +141,7 @@ func (in *Intake) submit(ctx context.Context, who store.Principal, submission Su
 	// A caller that hangs up must not leave a committed action waiting for the sweeper.
 	ctx = context.WithoutCancel(ctx)
 	req := in.parse(who, submission)
+	req.row.TokenName = acting.Name(ctx)
 	answer, err := in.commits[req.tier].Do(ctx, req)
 	switch {
 	case err != nil:

@@ -38,12 +38,16 @@ type SignIn struct {
 	Signature string `json:"signature"`
 }
 
-// Session is a signed-in owner.
+// Session is a signed-in owner, or the holder of one of the owner's tokens.
 type Session struct {
 	// Token goes in the Authorization header. It is shown once, at sign-in.
 	Token        string `json:"token,omitempty"`
 	OwnerAddress string `json:"ownerAddress"`
 	// Cluster is the genesis hash of the chain that the server uses.
-	Cluster   string    `json:"cluster"`
+	Cluster string `json:"cluster"`
+	// ExpiresAt is in the year 9999 for a token that does not expire.
 	ExpiresAt time.Time `json:"expiresAt"`
+	Role      Role      `json:"role"`
+	// Holder is the token in use, without its secret. The owner's own session has none.
+	Holder *OwnerToken `json:"holder,omitempty"`
 }

@@ -18,8 +18,10 @@ import (
 type NewAction struct {
 	ID uuid.UUID
 	Access
-	KeyHash        []byte
-	Owner          string
+	KeyHash []byte
+	Owner   string
+	// TokenName is set when the holder of a token asks for the owner.
+	TokenName      string
 	Action         string
 	IdempotencyKey string
 	RequestHash    []byte
@@ -46,15 +48,15 @@ type Accepted struct {
 var acceptSQL = `
 	WITH new AS (
 		SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::uuid[], $5::text[], $6::text[], $7::bytea[], $8::json[], $9::bytea[],
-			$10::json[], $11::interval[], $12::interval[], $13::text[], $14::bytea[], $15::text[])
-			new (id, sandbox_id, owner_address, agent_id, action, key, hash, request, effects, refusal, valid_for, lease, queue, key_hash, tags)
+			$10::json[], $11::interval[], $12::interval[], $13::text[], $14::bytea[], $15::text[], $16::text[])
+			new (id, sandbox_id, owner_address, agent_id, action, key, hash, request, effects, refusal, valid_for, lease, queue, key_hash, tags, token_name)
 	), keyed AS (
 		INSERT INTO idempotency_keys (sandbox_id, agent_id, key, action_id, created_at, request_hash)
 		SELECT sandbox_id, agent_id, key, id, now(), hash FROM new WHERE key <> '' ORDER BY sandbox_id, agent_id, key COLLATE "C", id
 		ON CONFLICT DO NOTHING RETURNING action_id
 	), added AS (
 		SELECT id, sandbox_id, owner_address, nullif(agent_id, ` + noAgentSQL + `) agent_id, now() created_at, now() + valid_for deadline, action,
-			nullif(key, '') idempotency_key, request, effects, tags::bigint[], refusal, lease, queue, key_hash
+			nullif(key, '') idempotency_key, request, effects, tags::bigint[], refusal, lease, queue, key_hash, token_name
 		FROM new WHERE key = '' OR id IN (SELECT action_id FROM keyed)
 	), queued AS (
 		INSERT INTO actions (id, sandbox_id, owner_address, agent_id, created_at, deadline, action, idempotency_key, request, effects, tags,
@@ -64,7 +66,7 @@ var acceptSQL = `
 		FROM added WHERE refusal IS NULL
 	), logged AS (
 		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
-		SELECT owner_address, sandbox_id, owner_address, 'sandbox.withdraw', id::text FROM added
+		SELECT owner_address, sandbox_id, ` + actorSQL("token_name") + `, 'sandbox.withdraw', id::text FROM added
 		WHERE agent_id IS NULL AND action = 'withdraw' AND refusal IS NULL AND NOT starts_with(coalesce(idempotency_key, ''), '` + SweepKeyPrefix + `')
 	), refused AS (
 		SELECT *, '{}' refusal_tags, NULL::timestamptz refused_started_at, '' refused_pipeline FROM added WHERE refusal IS NOT NULL
@@ -99,7 +101,8 @@ func (s *Store) Accept(ctx context.Context, actions []NewAction) ([]Accepted, er
 		column(actions, func(a NewAction) time.Duration { return a.Lease }),
 		column(actions, func(a NewAction) string { return a.Queue }),
 		column(actions, func(a NewAction) []byte { return a.KeyHash }),
-		column(actions, NewAction.tags))
+		column(actions, NewAction.tags),
+		column(actions, func(a NewAction) string { return a.TokenName }))
 	added, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 	if err != nil {
 		return nil, fmt.Errorf("accept actions: %w", err)

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"paddock/internal/base/acting"
 	"paddock/sandbox"
 )
 
@@ -28,7 +29,8 @@ func (s *Store) CreateAgent(ctx context.Context, owner, name string, keyHash [32
 	batch.Queue(`
 		WITH created AS (
 			INSERT INTO agents (id, owner_address, name, key_hash) VALUES (gen_random_uuid(), $1, $2, $3) ON CONFLICT DO NOTHING RETURNING id)
-		INSERT INTO owner_log (owner_address, agent_id, actor, operation) SELECT $1, id, $1, 'agent.create' FROM created`, owner, name, keyHash[:])
+		INSERT INTO owner_log (owner_address, agent_id, actor, operation) SELECT $1, id, $4, 'agent.create' FROM created`,
+		owner, name, keyHash[:], acting.Actor(ctx, owner))
 	batch.Queue(`SELECT id, name, created_at FROM agents WHERE owner_address = $1 AND name = $2 AND key_hash = $3`, owner, name, keyHash[:]).
 		Query(func(rows pgx.Rows) (err error) {
 			agents, err = pgx.CollectRows(rows, scanAgent)
@@ -60,9 +62,13 @@ func (s *Store) FindAgent(ctx context.Context, owner string, ref Ref) (sandbox.A
 }
 
 // ListAgents returns up to limit of an owner's agents, in order of name.
+// For a token with labels it leaves out the agents that were only ever granted other sandboxes.
 func (s *Store) ListAgents(ctx context.Context, owner, afterName string, limit int) ([]sandbox.Agent, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT id, name, created_at FROM agents WHERE owner_address = $1 AND name > $2 ORDER BY name LIMIT $3`,
-		owner, afterName, limit)
+	rows, _ := s.pool.Query(ctx, `
+		SELECT id, name, created_at FROM agents a WHERE owner_address = $1 AND name > $2
+		  AND (cardinality($4::text[]) = 0 OR coalesce(
+		       (SELECT bool_or(s.labels @> $4) FROM grants g JOIN sandboxes s ON s.id = g.sandbox_id WHERE g.agent_id = a.id), true))
+		ORDER BY name LIMIT $3`, owner, afterName, limit, acting.Labels(ctx))
 	agents, err := pgx.CollectRows(rows, scanAgent)
 	if err != nil {
 		return nil, fmt.Errorf("list agents: %w", err)
@@ -88,9 +94,10 @@ func (s *Store) RotateKey(ctx context.Context, agentID uuid.UUID, keyHash [32]by
 		WITH rotated AS (
 			UPDATE agents SET key_hash = $2 WHERE id = $1 AND key_hash <> $2 RETURNING owner_address
 		), logged AS (
-			INSERT INTO owner_log (owner_address, agent_id, actor, operation) SELECT owner_address, $1, owner_address, 'agent.rotate' FROM rotated
+			INSERT INTO owner_log (owner_address, agent_id, actor, operation)
+			SELECT owner_address, $1, `+actorSQL("$4")+`, 'agent.rotate' FROM rotated
 		), refused AS (`+deleteQueuedSQL(`owner_address = (SELECT owner_address FROM rotated) AND agent_id = $1`, "$3")+`)`+rejectSQL+`
-		RETURNING sandbox_id, id`, agentID, keyHash[:], refusal).
+		RETURNING sandbox_id, id`, agentID, keyHash[:], refusal, acting.Name(ctx)).
 		Query(func(rows pgx.Rows) (err error) {
 			dropped, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Dropped])
 			return err

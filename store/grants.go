@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"paddock/internal/base/acting"
 	"paddock/sandbox"
 )
 
@@ -35,8 +36,8 @@ func (s *Store) SetGrant(ctx context.Context, sandboxID, agentID uuid.UUID, term
 			WHERE (g.actions, g.expires_at) IS DISTINCT FROM ($3, $4) OR g.revoked_at IS NOT NULL
 			RETURNING sandbox_id)
 		INSERT INTO owner_log (owner_address, sandbox_id, agent_id, actor, operation, detail)
-		SELECT owner_address, id, $2, owner_address, 'grant.set', $5 FROM sandboxes WHERE id = (SELECT sandbox_id FROM granted)`,
-		sandboxID, agentID, neverNil(terms.Actions), terms.ExpiresAt, detail)
+		SELECT owner_address, id, $2, `+actorSQL("$6")+`, 'grant.set', $5 FROM sandboxes WHERE id = (SELECT sandbox_id FROM granted)`,
+		sandboxID, agentID, neverNil(terms.Actions), terms.ExpiresAt, detail, acting.Name(ctx))
 	batch.Queue(`SELECT granted_at FROM grants WHERE sandbox_id = $1 AND agent_id = $2`, sandboxID, agentID).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&grantedAt) })
 	if err := s.commitBatch(ctx, batch); err != nil {
@@ -53,7 +54,8 @@ func (s *Store) RevokeGrant(ctx context.Context, sandboxID, agentID uuid.UUID) e
 		WITH revoked AS (
 			UPDATE grants SET revoked_at = now() WHERE sandbox_id = $1 AND agent_id = $2 AND revoked_at IS NULL RETURNING sandbox_id)
 		INSERT INTO owner_log (owner_address, sandbox_id, agent_id, actor, operation)
-		SELECT owner_address, id, $2, owner_address, 'grant.revoke' FROM sandboxes WHERE id = (SELECT sandbox_id FROM revoked)`, sandboxID, agentID)
+		SELECT owner_address, id, $2, `+actorSQL("$3")+`, 'grant.revoke' FROM sandboxes WHERE id = (SELECT sandbox_id FROM revoked)`,
+		sandboxID, agentID, acting.Name(ctx))
 	if err := s.commitBatch(ctx, batch); err != nil {
 		return fmt.Errorf("revoke a grant: %w", err)
 	}
@@ -69,7 +71,7 @@ type GrantQuery struct {
 	Limit                    int
 }
 
-// ListGrants returns up to Limit grants, expired ones included.
+// ListGrants returns up to Limit grants, expired ones included. It keeps to the labels of the token in use.
 func (s *Store) ListGrants(ctx context.Context, query GrantQuery) ([]sandbox.Grant, error) {
 	filters := ""
 	if query.SandboxID != uuid.Nil {
@@ -81,10 +83,10 @@ func (s *Store) ListGrants(ctx context.Context, query GrantQuery) ([]sandbox.Gra
 	rows, _ := s.pool.Query(ctx, `
 		SELECT s.id, s.name, a.id, a.name, g.actions, g.expires_at, g.granted_at
 		FROM sandboxes s JOIN grants g ON g.sandbox_id = s.id JOIN agents a ON a.id = g.agent_id
-		WHERE s.owner_address = @owner AND g.revoked_at IS NULL`+filters+`
+		WHERE s.owner_address = @owner AND s.labels @> @labels AND g.revoked_at IS NULL`+filters+`
 		  AND s.name >= @after_sandbox AND (s.name > @after_sandbox OR a.name > @after_agent)
 		ORDER BY s.name, a.name LIMIT @rows`, pgx.NamedArgs{
-		"owner": query.Owner, "sandbox": query.SandboxID, "agent": query.AgentID,
+		"owner": query.Owner, "sandbox": query.SandboxID, "agent": query.AgentID, "labels": acting.Labels(ctx),
 		"after_sandbox": query.AfterSandbox, "after_agent": query.AfterAgent, "rows": query.Limit,
 	})
 	grants, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (sandbox.Grant, error) {

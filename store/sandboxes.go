@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"paddock/internal/base/acting"
 	"paddock/sandbox"
 )
 
@@ -55,9 +57,9 @@ func (s *Store) CreateSandbox(ctx context.Context, owner string, spec sandbox.Sp
 			INSERT INTO sandboxes (id, owner_address, name, labels) VALUES (gen_random_uuid(), $1, $2, $3)
 			ON CONFLICT (owner_address, name) DO NOTHING RETURNING *
 		), logged AS (
-			INSERT INTO owner_log (owner_address, sandbox_id, actor, operation) SELECT $1, id, $1, 'sandbox.create' FROM s
+			INSERT INTO owner_log (owner_address, sandbox_id, actor, operation) SELECT $1, id, $4, 'sandbox.create' FROM s
 		)
-		SELECT `+sandboxColumns+` FROM s`, owner, spec.Name, neverNil(spec.Labels))
+		SELECT `+sandboxColumns+` FROM s`, owner, spec.Name, neverNil(spec.Labels), acting.Actor(ctx, owner))
 	box, err := pgx.CollectOneRow(rows, scanSandbox)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return box, ErrExists
@@ -69,7 +71,7 @@ func (s *Store) CreateSandbox(ctx context.Context, owner string, spec sandbox.Sp
 }
 
 // EnsureSandboxes creates those of the sandboxes that are missing and sets the labels of all. The names must differ.
-// It returns the sandboxes in the order given.
+// It returns the sandboxes in the order given. For the holder of a token it changes no labels.
 func (s *Store) EnsureSandboxes(ctx context.Context, owner string, specs []sandbox.Spec) ([]Sandbox, error) {
 	wanted, err := json.Marshal(specs)
 	if err != nil {
@@ -84,13 +86,14 @@ func (s *Store) EnsureSandboxes(ctx context.Context, owner string, specs []sandb
 	batch.Queue(withWanted+`, created AS (
 			INSERT INTO sandboxes (id, owner_address, name, labels) SELECT gen_random_uuid(), $1, name, labels FROM wanted ORDER BY name
 			ON CONFLICT (owner_address, name) DO NOTHING RETURNING id)
-		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation) SELECT $1, id, $1, 'sandbox.create' FROM created`, owner, wanted)
+		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation) SELECT $1, id, $3, 'sandbox.create' FROM created`,
+		owner, wanted, acting.Actor(ctx, owner))
 	batch.Queue(withWanted+`, changed AS (
 			UPDATE sandboxes s SET labels = wanted.labels FROM wanted
-			WHERE s.id = (SELECT id FROM sandboxes WHERE owner_address = $1 AND name = wanted.name) AND s.labels <> wanted.labels
+			WHERE s.id = (SELECT id FROM sandboxes WHERE owner_address = $1 AND name = wanted.name) AND s.labels <> wanted.labels AND $3
 			RETURNING s.id, s.labels)
 		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
-		SELECT $1, id, $1, 'sandbox.label', array_to_string(labels, ', ') FROM changed`, owner, wanted)
+		SELECT $1, id, $1, 'sandbox.label', array_to_string(labels, ', ') FROM changed`, owner, wanted, acting.Name(ctx) == "")
 	batch.Queue(`SELECT `+sandboxColumns+` FROM sandboxes s WHERE owner_address = $1 AND name = ANY($2) ORDER BY array_position($2, name)`, owner, names).
 		Query(func(rows pgx.Rows) (err error) {
 			boxes, err = pgx.CollectRows(rows, scanSandbox)
@@ -183,7 +186,7 @@ func (s *Store) ListSandboxes(ctx context.Context, query SandboxQuery) ([]Listed
 func (s *Store) SetPaused(ctx context.Context, owner string, ids []uuid.UUID, paused bool) ([]uuid.UUID, error) {
 	operation, reason := "sandbox.resume", ""
 	if paused {
-		operation, reason = "sandbox.pause", "Paused by the owner."
+		operation, reason = "sandbox.pause", "Paused by "+cmp.Or(acting.Name(ctx), "the owner")+"."
 	}
 	var changed []uuid.UUID
 	batch := &pgx.Batch{}
@@ -191,8 +194,8 @@ func (s *Store) SetPaused(ctx context.Context, owner string, ids []uuid.UUID, pa
 	batch.Queue(`
 		WITH changed AS (
 			UPDATE sandboxes SET paused = $3, paused_reason = $4 WHERE id = ANY($2) AND owner_address = $1 AND paused <> $3 RETURNING id)
-		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation) SELECT $1, id, $1, $5 FROM changed
-		RETURNING sandbox_id`, owner, ids, paused, reason, operation).
+		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation) SELECT $1, id, $6, $5 FROM changed
+		RETURNING sandbox_id`, owner, ids, paused, reason, operation, acting.Actor(ctx, owner)).
 		Query(func(rows pgx.Rows) (err error) {
 			changed, err = pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 			return err

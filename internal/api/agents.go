@@ -19,12 +19,12 @@ import (
 
 // termsRoutes set who may act, and within what.
 func (s *Server) termsRoutes() {
-	handle(s, forOwner("POST /v1/owner/agents", "create-agent", "Create an agent").answering(http.StatusCreated), s.createAgent)
-	handle(s, forOwner("GET /v1/owner/agents", "list-agents", "List the owner's agents"), s.listAgents)
-	handle(s, forOwner("PUT /v1/owner/agents/{agent}/key", "rotate-key", "Replace an agent's key"), s.rotateKey)
-	handle(s, forOwner("GET /v1/owner/grants", "list-grants", "List the grants that are not revoked"), s.listGrants)
-	handle(s, forOwner("PUT "+ownerSandboxPath+"/grants/{agent}", "grant", "Let an agent use a sandbox, replacing any terms that it had; invoke can pay the transfer allowlist"), s.grant)
-	register(s, forOwner("DELETE "+ownerSandboxPath+"/grants/{agent}", "revoke", "End an agent's grant"), s.revoke)
+	handle(s, forOwner("POST /v1/owner/agents", "create-agent", "Create an agent").by(sandbox.RoleManager).keepingToLabels().answering(http.StatusCreated), s.createAgent)
+	handle(s, forOwner("GET /v1/owner/agents", "list-agents", "List the owner's agents").by(sandbox.RoleViewer).keepingToLabels(), s.listAgents)
+	handle(s, forOwner("PUT /v1/owner/agents/{agent}/key", "rotate-key", "Replace an agent's key").by(sandbox.RoleManager), s.rotateKey)
+	handle(s, forOwner("GET /v1/owner/grants", "list-grants", "List the grants that are not revoked").by(sandbox.RoleViewer).keepingToLabels(), s.listGrants)
+	handle(s, forOwner("PUT "+ownerSandboxPath+"/grants/{agent}", "grant", "Let an agent use a sandbox, replacing any terms that it had; invoke can pay the transfer allowlist").by(sandbox.RoleManager), s.grant)
+	register(s, forOwner("DELETE "+ownerSandboxPath+"/grants/{agent}", "revoke", "End an agent's grant").by(sandbox.RoleGuardian), s.revoke)
 	s.rulesRoutes()
 }
 

@@ -20,7 +20,10 @@ func (r *request) byOwner() bool { return r.Principal.IsOwner() }
 
 // holder names the caller, for limits.
 func (r *request) holder() string {
-	if r.byOwner() {
+	switch {
+	case r.Token != nil:
+		return r.Token.ID
+	case r.byOwner():
 		return r.Owner
 	}
 	return r.AgentID.String()
@@ -36,7 +39,8 @@ func (s *Server) admit(ctx huma.Context, r route) error {
 	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return unauthorized(r.audience, "The request has no bearer token.")
 	}
-	isAgentKey, isOwnerToken := strings.HasPrefix(token, sandbox.AgentKeyPrefix), strings.HasPrefix(token, ownerTokenPrefix)
+	isAgentKey := strings.HasPrefix(token, sandbox.AgentKeyPrefix)
+	isOwnerToken := strings.HasPrefix(token, ownerTokenPrefix) || strings.HasPrefix(token, roleTokenPrefix)
 	switch {
 	case r.audience == owners && isAgentKey:
 		return unauthorized(owners, "An agent key does not open owner routes.")
@@ -54,6 +58,11 @@ func (s *Server) admit(ctx huma.Context, r route) error {
 	req.Caller = caller
 	if err := s.limits.allow(ctx.Context(), r, req); err != nil {
 		return err
+	}
+	if r.audience == owners {
+		if err := r.checkRole(req); err != nil {
+			return err
+		}
 	}
 	if name == "" {
 		return nil
@@ -77,7 +86,7 @@ func (s *Server) identify(ctx context.Context, credential store.Credential, who 
 	case who == agents && (caller == nil || !isAgent(caller)):
 		return nil, unauthorized(who, "The key is not known. It may have been rotated.")
 	case who == owners && (caller == nil || !caller.Principal.IsOwner()):
-		return nil, unauthorized(who, "The session is not known, or has ended.")
+		return nil, unauthorized(who, "The session or token is not known, or has ended.")
 	}
 	return caller, nil
 }

@@ -23,30 +23,34 @@ const (
 )
 
 func (s *Server) fleetRoutes() {
-	handle(s, forOwner("GET /v1/owner/sandboxes", "owner-list-sandboxes", "List the owner's sandboxes"), s.listSandboxes)
-	handle(s, forOwner("POST /v1/owner/sandboxes", "create-sandbox", "Create a sandbox").answering(http.StatusCreated), s.createSandbox)
-	handle(s, forOwner("PUT /v1/owner/sandboxes", "ensure-sandboxes", "Create the sandboxes that are missing, and set the labels of all"), s.ensureSandboxes)
-	handle(s, forOwner("PUT "+ownerSandboxPath+"/labels", "set-labels", "Replace a sandbox's labels"), s.setLabels)
-	handle(s, forOwner("POST /v1/owner/pause", "pause", "Pause sandboxes"), s.changeState(true))
-	handle(s, forOwner("POST /v1/owner/resume", "resume", "Resume sandboxes"), s.changeState(false))
-	handle(s, forOwner("POST "+ownerSandboxPath+"/sweep", "sweep", "Return tokens, rent and all SOL to the owner").waiting(), s.sweep)
-	handle(s, forOwner("GET /v1/owner/actions", "get-fleet-history", "Read the history of all the owner's sandboxes"), s.fleetHistory)
-	handle(s, forOwner("GET /v1/owner/mints", "owner-describe-mints", "Read tokens' decimals, symbols and scale"), s.describeMints)
-	handle(s, forOwner("GET /v1/owner/holdings", "get-fleet-holdings", "Sum the holdings of the owner's sandboxes"), s.fleetHoldings)
-	handle(s, forOwner("GET /v1/owner/log", "get-log", "Read the log of owner operations"), s.ownerLog)
-	stream := forOwner("GET /v1/owner/stream", "stream-fleet", "Follow the actions and state of the owner's sandboxes")
+	handle(s, forOwner("GET /v1/owner/sandboxes", "owner-list-sandboxes", "List the owner's sandboxes").by(sandbox.RoleViewer).keepingToLabels(), s.listSandboxes)
+	handle(s, forOwner("POST /v1/owner/sandboxes", "create-sandbox", "Create a sandbox").by(sandbox.RoleManager).keepingToLabels().answering(http.StatusCreated), s.createSandbox)
+	handle(s, forOwner("PUT /v1/owner/sandboxes", "ensure-sandboxes", "Create the sandboxes that are missing, and set the labels of all").by(sandbox.RoleManager).keepingToLabels(), s.ensureSandboxes)
+	handle(s, forOwner("PUT "+ownerSandboxPath+"/labels", "set-labels", "Replace a sandbox's labels").by(sandbox.RoleOwner), s.setLabels)
+	handle(s, forOwner("POST /v1/owner/pause", "pause", "Pause sandboxes").by(sandbox.RoleGuardian).keepingToLabels(), s.changeState(true))
+	handle(s, forOwner("POST /v1/owner/resume", "resume", "Resume sandboxes").by(sandbox.RoleManager).keepingToLabels(), s.changeState(false))
+	handle(s, forOwner("POST "+ownerSandboxPath+"/sweep", "sweep", "Return tokens, rent and all SOL to the owner").by(sandbox.RoleManager).waiting(), s.sweep)
+	handle(s, forOwner("GET /v1/owner/actions", "get-fleet-history", "Read the history of all the owner's sandboxes").by(sandbox.RoleViewer).keepingToLabels(), s.fleetHistory)
+	handle(s, forOwner("GET /v1/owner/mints", "owner-describe-mints", "Read tokens' decimals, symbols and scale").by(sandbox.RoleViewer).keepingToLabels(), s.describeMints)
+	handle(s, forOwner("GET /v1/owner/holdings", "get-fleet-holdings", "Sum the holdings of the owner's sandboxes").by(sandbox.RoleViewer).keepingToLabels(), s.fleetHoldings)
+	handle(s, forOwner("GET /v1/owner/log", "get-log", "Read the log of owner operations").by(sandbox.RoleViewer).keepingToLabels(), s.ownerLog)
+	stream := forOwner("GET /v1/owner/stream", "stream-fleet", "Follow the actions and state of the owner's sandboxes").by(sandbox.RoleViewer).keepingToLabels()
 	stream.events = updateEvents
 	register(s, stream, s.fleetStream)
 }
 
-func parseSpec(field string, spec sandbox.Spec) (sandbox.Spec, error) {
+// parseSpec adds the labels of the caller's token, so that the token reaches what it creates.
+func parseSpec(ctx context.Context, field string, spec sandbox.Spec) (sandbox.Spec, error) {
 	name, nameErr := parseName(field, spec.Name)
-	labels, labelErr := parseLabels(spec.Labels)
+	labels, labelErr := labelFilter(ctx, spec.Labels)
+	if labelErr == nil {
+		labels, labelErr = parseLabels(labels)
+	}
 	return sandbox.Spec{Name: name, Labels: labels}, cmp.Or(nameErr, labelErr)
 }
 
 func (s *Server) createSandbox(ctx context.Context, req *request, in *withBody[sandbox.Spec]) (summary sandbox.Summary, err error) {
-	spec, err := parseSpec("name", in.Body)
+	spec, err := parseSpec(ctx, "name", in.Body)
 	if err = cmp.Or(s.mayCreate(req, "sandboxes"), err); err != nil {
 		return summary, err
 	}
@@ -71,7 +75,7 @@ func (s *Server) ensureSandboxes(ctx context.Context, req *request, in *withBody
 	}
 	seen := map[string]bool{}
 	for i := range specs {
-		if specs[i], err = parseSpec(fmt.Sprintf("sandboxes[%d].name", i), specs[i]); err != nil {
+		if specs[i], err = parseSpec(ctx, fmt.Sprintf("sandboxes[%d].name", i), specs[i]); err != nil {
 			return page, err
 		}
 		if seen[specs[i].Name] {
@@ -79,12 +83,33 @@ func (s *Server) ensureSandboxes(ctx context.Context, req *request, in *withBody
 		}
 		seen[specs[i].Name] = true
 	}
+	if req.Token != nil {
+		existing, err := s.store.SelectSandboxes(ctx, req.Owner, nil, mapped(specs, func(spec sandbox.Spec) store.Ref { return store.Ref{Name: spec.Name} }))
+		if err = cmp.Or(err, checkRelabelling(req, specs, existing)); err != nil {
+			return page, err
+		}
+	}
 	boxes, err := s.store.EnsureSandboxes(ctx, req.Owner, specs)
-	if err != nil {
+	// Someone else may have created one meanwhile. For a token, the store has then left its labels alone.
+	if err = cmp.Or(err, checkRelabelling(req, specs, boxes)); err != nil {
 		return page, err
 	}
 	s.announce(ctx, mapped(boxes, idOf)...)
 	return wholeList(mapped(s.awaitWallets(ctx, boxes), ownerSummary)), nil
+}
+
+// checkRelabelling refuses a token that asks for other labels than a sandbox has: labels decide who reaches a sandbox.
+func checkRelabelling(req *request, specs []sandbox.Spec, existing []store.Sandbox) error {
+	wanted := make(map[string][]string, len(specs))
+	for _, spec := range specs {
+		wanted[spec.Name] = spec.Labels
+	}
+	for _, box := range existing {
+		if !slices.Equal(box.Labels, wanted[box.Name]) {
+			return req.need(sandbox.RoleOwner, fmt.Sprintf("Changing the labels of %q", box.Name))
+		}
+	}
+	return nil
 }
 
 // awaitWallets gives a worker a moment to derive the addresses. The sandboxes exist whatever happens, so it never fails.
@@ -118,13 +143,14 @@ func (s *Server) setLabels(ctx context.Context, req *request, in *withBody[sandb
 }
 
 // selected refuses a selection that matches nothing it names: a mistyped pause must not look like a pause.
+// It keeps to the labels of the caller's token.
 func (s *Server) selected(ctx context.Context, owner string, selection sandbox.Selection) ([]store.Sandbox, error) {
 	ways := slices.DeleteFunc([]bool{selection.All, len(selection.Labels) > 0, len(selection.Sandboxes) > 0}, func(used bool) bool { return !used })
 	if len(ways) != 1 {
 		return nil, sandbox.Refuse(sandbox.CodeSelectionRequired, "The request does not say, in one way, which sandboxes it means.").
 			WithHint(`Give exactly one of "all", "labels" and "sandboxes".`)
 	}
-	labels, err := parseLabels(selection.Labels)
+	labels, err := labelFilter(ctx, selection.Labels)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +159,7 @@ func (s *Server) selected(ctx context.Context, owner string, selection sandbox.S
 	if err != nil {
 		return nil, err
 	}
-	if len(boxes) == 0 && len(labels) > 0 {
+	if len(boxes) == 0 && len(selection.Labels) > 0 {
 		return nil, notFound("No sandbox has the labels %q.", labels).WithHint("List your sandboxes to see their labels.")
 	}
 	found := make(map[store.Ref]bool, 2*len(boxes))

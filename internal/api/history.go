@@ -61,7 +61,7 @@ type fleetHistoryInput struct {
 }
 
 func (s *Server) fleetHistory(ctx context.Context, req *request, in *fleetHistoryInput) (page sandbox.Page[sandbox.Record], err error) {
-	labels, err := parseLabels(in.Labels)
+	labels, err := labelFilter(ctx, in.Labels)
 	if err != nil {
 		return page, err
 	}

@@ -37,7 +37,7 @@ type labelsInput struct {
 }
 
 func (s *Server) fleetHoldings(ctx context.Context, req *request, in *labelsInput) (*sandbox.FleetHoldings, error) {
-	labels, err := parseLabels(in.Labels)
+	labels, err := labelFilter(ctx, in.Labels)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func newOpenAPI() *huma.OpenAPI {
 		},
 		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{
 			string(agents): {Type: "http", Scheme: "bearer", Description: "An agent's key."},
-			string(owners): {Type: "http", Scheme: "bearer", Description: "The token of an owner's session."},
+			string(owners): {Type: "http", Scheme: "bearer", Description: "The token of an owner's session, or a token with the route's x-least-role."},
 		}},
 	}
 }
@@ -65,6 +65,9 @@ func document(spec *huma.OpenAPI, r route, method, path string) {
 	operation.Tags = []string{string(r.audience)}
 	if r.audience != anyone {
 		operation.Security = []map[string][]string{{string(r.audience): {}}}
+	}
+	if r.audience == owners && r.role != "" {
+		operation.Extensions = map[string]any{"x-least-role": r.role, "x-keeps-to-labels": r.openToLabelledTokens()}
 	}
 	if strings.Contains(path, "{sandbox}") {
 		operation.Parameters = slices.Insert(operation.Parameters, 0, &huma.Param{

@@ -41,7 +41,7 @@ func (l requestLimits) allow(ctx context.Context, r route, req *request) error {
 	switch {
 	case req.byOwner() && priority.TierOf(ctx) != priority.Read:
 		// Each route has a count of its own, so that a flood of grants does not use up the pauses.
-		return l.owner.allow(ctx, r.id+":"+req.Owner)
+		return l.owner.allow(ctx, r.id+":"+req.holder())
 	case r.lapsed:
 		return nil // The handler counts each action.
 	case r.waits:

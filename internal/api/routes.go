@@ -13,9 +13,11 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"paddock/internal/api/dashboard"
+	"paddock/internal/base/acting"
 	"paddock/internal/base/priority"
 	"paddock/internal/base/strictjson"
 	"paddock/internal/mcp"
+	"paddock/sandbox"
 )
 
 const (
@@ -42,6 +44,9 @@ type route struct {
 	// pattern is the method and the path.
 	pattern, id, summary string
 	audience             audience
+	// role is the least that may call an owner's route, and keepsToLabels opens it to tokens that have labels.
+	role          sandbox.Role
+	keepsToLabels bool
 	// status is that of success, when it is not 200.
 	status int
 	// rawBody documents a body that the handler takes, unread, from its request.
@@ -125,7 +130,7 @@ func (s *Server) agentRoutes() {
 // sandboxRoutes are the same for a sandbox's agents and for its owner, under a path for each.
 func (s *Server) sandboxRoutes(who audience, path, idPrefix string) {
 	on := func(method, rest, id, summary string) route {
-		return route{pattern: method + " " + path + rest, id: idPrefix + id, summary: summary, audience: who}
+		return route{pattern: method + " " + path + rest, id: idPrefix + id, summary: summary, audience: who}.by(sandbox.RoleViewer)
 	}
 	handle(s, on("GET", "", "get-status", "Read a sandbox's state, its balance and what is left of each limit"), s.status)
 	handle(s, on("GET", "/rules", "get-rules", "Read what the rules allow and how to ask for it"), s.rulesGuide)
@@ -139,7 +144,7 @@ func (s *Server) sandboxRoutes(who audience, path, idPrefix string) {
 	preview := on("POST", "/previews", "preview", "Try an action without signing or recording it")
 	preview.rawBody, preview.onlyReads = actionType, true
 	handle(s, preview, s.preview)
-	act := on("POST", "/actions", "act", "Run an action").waiting()
+	act := on("POST", "/actions", "act", "Run an action").by(sandbox.RoleManager).waiting()
 	act.rawBody, act.mayAccept, act.lapsed = actionType, true, true
 	register(s, act, s.act)
 
@@ -208,6 +213,9 @@ func register[In, Out any](s *Server, r route, handler func(context.Context, *re
 			}
 			if req := requestOf(ctx.Context()); req.Caller != nil {
 				ctx = huma.WithContext(ctx, priority.WithOwner(ctx.Context(), req.Owner))
+				if req.Token != nil {
+					ctx = huma.WithContext(ctx, acting.With(ctx.Context(), acting.Holder{Name: req.Token.Name, Labels: req.Token.Labels}))
+				}
 			}
 			next(ctx)
 		}},

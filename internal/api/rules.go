@@ -18,13 +18,13 @@ import (
 const openedRules = 10_000
 
 func (s *Server) rulesRoutes() {
-	draft := forOwner("POST "+ownerSandboxPath+"/rules/draft", "draft-rules", "Spell out a rules file as the next revision, ready to sign")
+	draft := forOwner("POST "+ownerSandboxPath+"/rules/draft", "draft-rules", "Spell out a rules file as the next revision, ready to sign").by(sandbox.RoleViewer)
 	draft.rawBody = reflect.TypeFor[sandbox.Rules]()
 	handle(s, draft, s.draftRules)
-	handle(s, forOwner("PUT "+ownerSandboxPath+"/rules", "submit-rules", "Put signed rules in force"), s.submitRules)
-	handle(s, forOwner("GET "+ownerSandboxPath+"/rules/revisions", "list-revisions", "List signed rules, newest first"), s.listRevisions)
-	handle(s, forOwner("GET "+ownerSandboxPath+"/rules/revisions/{revision}", "get-revision", "Read one revision of the rules"), s.getRevision)
-	handle(s, forOwner("GET /v1/owner/programs", "list-programs", "List the programs that rules can enable"), s.catalogue)
+	handle(s, forOwner("PUT "+ownerSandboxPath+"/rules", "submit-rules", "Put signed rules in force").by(sandbox.RoleOwner), s.submitRules)
+	handle(s, forOwner("GET "+ownerSandboxPath+"/rules/revisions", "list-revisions", "List signed rules, newest first").by(sandbox.RoleViewer), s.listRevisions)
+	handle(s, forOwner("GET "+ownerSandboxPath+"/rules/revisions/{revision}", "get-revision", "Read one revision of the rules").by(sandbox.RoleViewer), s.getRevision)
+	handle(s, forOwner("GET /v1/owner/programs", "list-programs", "List the programs that rules can enable").by(sandbox.RoleViewer).keepingToLabels(), s.catalogue)
 }
 
 func (s *Server) subjectOf(box store.Sandbox) (sandbox.RulesSubject, error) {

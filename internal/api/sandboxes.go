@@ -70,7 +70,7 @@ type listInput struct {
 }
 
 func (s *Server) listSandboxes(ctx context.Context, req *request, in *listInput) (page sandbox.Page[sandbox.Summary], err error) {
-	query, err := in.query(req)
+	query, err := in.query(ctx, req)
 	if err != nil {
 		return page, err
 	}
@@ -86,7 +86,7 @@ func (s *Server) listSandboxes(ctx context.Context, req *request, in *listInput)
 	return page, err
 }
 
-func (in *listInput) query(req *request) (store.SandboxQuery, error) {
+func (in *listInput) query(ctx context.Context, req *request) (store.SandboxQuery, error) {
 	query := store.SandboxQuery{Owner: req.Owner, AgentID: req.AgentID, Limit: in.Limit + 1, State: sandbox.State(strings.ToLower(strings.TrimSpace(in.Status)))}
 	if !slices.Contains([]sandbox.State{"", sandbox.StateProvisioning, sandbox.StateActive, sandbox.StatePaused}, query.State) {
 		return query, invalid("status: %.40q is not a sandbox's state.", in.Status).WithHint("Use provisioning, active or paused.")
@@ -102,7 +102,7 @@ func (in *listInput) query(req *request) (store.SandboxQuery, error) {
 		query.NamePart = query.Exact
 	}
 	after, cursorErr := decodeCursor(in.Cursor, 1)
-	labels, labelErr := parseLabels(in.Labels)
+	labels, labelErr := labelFilter(ctx, in.Labels)
 	if err := errors.Join(cursorErr, labelErr); err != nil {
 		return query, err
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,15 +15,20 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
+	"paddock/internal/base/ownersig"
 	"paddock/sandbox"
 	"paddock/store"
 )
 
 const (
 	ownerTokenPrefix = "a4o_"
+	roleTokenPrefix  = "a4t_"
 	challengeLife    = 5 * time.Minute
 	sessionLife      = 12 * time.Hour
 )
+
+// never is when the session of a token without an expiry ends.
+var never = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
 
 var nonceForm = regexp.MustCompile(`^[A-Za-z0-9]{8,64}$`)
 
@@ -33,8 +39,8 @@ type withBody[T any] struct {
 func (s *Server) sessionRoutes() {
 	handle(s, route{pattern: "POST /v1/owner/challenge", id: "challenge", audience: anyone, summary: "Get a message to sign in with"}, s.challenge)
 	handle(s, route{pattern: "POST /v1/owner/session", id: "sign-in", audience: anyone, summary: "Trade a signed challenge for a token"}, s.signIn)
-	handle(s, forOwner("GET /v1/owner/session", "get-session", "Read the current session"), s.session)
-	register(s, forOwner("DELETE /v1/owner/session", "sign-out", "End the current session"), s.signOut)
+	handle(s, forOwner("GET /v1/owner/session", "get-session", "Read the current session").by(sandbox.RoleViewer).keepingToLabels(), s.session)
+	register(s, forOwner("DELETE /v1/owner/session", "sign-out", "End the current session").by(sandbox.RoleOwner), s.signOut)
 }
 
 func (s *Server) challenge(ctx context.Context, req *request, in *withBody[sandbox.ChallengeRequest]) (*sandbox.Challenge, error) {
@@ -89,18 +95,19 @@ func (s *Server) signIn(ctx context.Context, _ *request, in *withBody[sandbox.Si
 	if err != nil {
 		return nil, err
 	}
-	if challenge.Owner != owner.String() || !signature.Verify(owner, []byte(challenge.Message)) {
+	if challenge.Owner != owner.String() || !ownersig.Verify(owner, challenge.Message, signature.String()) {
 		return nil, unauthorized(anyone, "The signature is not that wallet's over the challenge's message.")
 	}
 	session := &sandbox.Session{
-		Token: ownerTokenPrefix + rand.Text() + rand.Text(), OwnerAddress: challenge.Owner, Cluster: s.deps.Cluster,
+		Token: ownerTokenPrefix + rand.Text() + rand.Text(), OwnerAddress: challenge.Owner, Cluster: s.deps.Cluster, Role: sandbox.RoleOwner,
 		ExpiresAt: time.Now().UTC().Add(sessionLife).Truncate(time.Second),
 	}
 	return session, s.store.CreateSession(ctx, session.OwnerAddress, hashToken(session.Token), session.ExpiresAt)
 }
 
 func (s *Server) session(_ context.Context, req *request, _ *none) (sandbox.Session, error) {
-	return sandbox.Session{OwnerAddress: req.Owner, Cluster: s.deps.Cluster, ExpiresAt: req.SessionEnd.UTC()}, nil
+	end := cmp.Or(req.SessionEnd, &never)
+	return sandbox.Session{OwnerAddress: req.Owner, Cluster: s.deps.Cluster, ExpiresAt: end.UTC(), Role: req.role(), Holder: req.Token}, nil
 }
 
 func (s *Server) signOut(ctx context.Context, req *request, _ *none) (*none, error) {

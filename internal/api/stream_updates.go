@@ -54,7 +54,7 @@ func (s *Server) sandboxStream(ctx context.Context, req *request, in *ResumeInpu
 }
 
 func (s *Server) fleetStream(ctx context.Context, req *request, in *fleetStreamInput) (*huma.StreamResponse, error) {
-	labels, err := parseLabels(in.Labels)
+	labels, err := labelFilter(ctx, in.Labels)
 	if err != nil {
 		return nil, err
 	}

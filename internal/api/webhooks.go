@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -15,9 +16,9 @@ import (
 const maxWebhooks = 10
 
 func (s *Server) webhookRoutes() {
-	handle(s, forOwner("POST /v1/owner/webhooks", "create-webhook", "Deliver events to a URL").answering(http.StatusCreated), s.createWebhook)
-	handle(s, forOwner("GET /v1/owner/webhooks", "list-webhooks", "List the owner's webhooks"), s.listWebhooks)
-	register(s, forOwner("DELETE /v1/owner/webhooks/{id}", "delete-webhook", "End a webhook's deliveries"), s.deleteWebhook)
+	handle(s, forOwner("POST /v1/owner/webhooks", "create-webhook", "Deliver events to a URL").by(sandbox.RoleOwner).answering(http.StatusCreated), s.createWebhook)
+	handle(s, forOwner("GET /v1/owner/webhooks", "list-webhooks", "List the owner's webhooks").by(sandbox.RoleViewer), s.listWebhooks)
+	register(s, forOwner("DELETE /v1/owner/webhooks/{id}", "delete-webhook", "End a webhook's deliveries").by(sandbox.RoleOwner), s.deleteWebhook)
 }
 
 func (s *Server) createWebhook(ctx context.Context, req *request, in *withBody[sandbox.WebhookSpec]) (hook sandbox.Webhook, err error) {
@@ -57,6 +58,13 @@ func parseEvents(texts []string) ([]string, error) {
 
 func (s *Server) listWebhooks(ctx context.Context, req *request, _ *none) (sandbox.Page[sandbox.Webhook], error) {
 	hooks, err := s.store.Webhooks(ctx, req.Owner)
+	for i, hook := range hooks {
+		// The rest of a URL is often the secret that lets one post to it.
+		if parsed, parseErr := url.Parse(hook.URL); req.Token != nil && parseErr == nil {
+			hooks[i].URL = parsed.Scheme + "://" + parsed.Host
+			hooks[i].LastError = strings.ReplaceAll(hook.LastError, hook.URL, hooks[i].URL)
+		}
+	}
 	return wholeList(hooks), err
 }
 

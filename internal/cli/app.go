@@ -77,7 +77,12 @@ func (a *app) actsAsOwner() bool {
 	if a.ownerOnly || (a.keypairFlag != "" && a.apiKeyFlag == "") {
 		return true
 	}
-	return a.setting(a.apiKeyFlag, "A4_API_KEY") == "" && a.setting(a.keypairFlag, "A4_OWNER_KEYPAIR") != ""
+	return a.setting(a.apiKeyFlag, "A4_API_KEY") == "" && cmp.Or(a.ownerToken(), a.setting(a.keypairFlag, "A4_OWNER_KEYPAIR")) != ""
+}
+
+// ownerToken is preferred to the keypair, being the weaker of the two, unless the command line itself names a keypair.
+func (a *app) ownerToken() string {
+	return pick(a.keypairFlag == "", a.setting("", "A4_OWNER_TOKEN"), "")
 }
 
 func (a *app) agent() (*client.Client, error) {
@@ -98,12 +103,19 @@ func (a *app) owner() (*client.Owner, error) {
 	if a.ownerClient != nil {
 		return a.ownerClient, nil
 	}
+	var err error
+	if token := a.ownerToken(); token != "" {
+		if a.ownerClient, err = client.ResumeOwner(a.apiURL(), token, nil); err != nil {
+			return nil, usageError{err}
+		}
+		a.readMintsWith(a.ownerClient.Mints)
+		return a.ownerClient, nil
+	}
 	path := a.setting(a.keypairFlag, "A4_OWNER_KEYPAIR")
 	if path == "" {
 		return nil, sandbox.Refuse(sandbox.CodeUnauthorized, "No owner's keypair is set.").
-			WithHint("Set A4_OWNER_KEYPAIR, or --owner-keypair, to a Solana CLI keypair file.")
+			WithHint("Set A4_OWNER_KEYPAIR, or --owner-keypair, to a Solana CLI keypair file; or set A4_OWNER_TOKEN to a token.")
 	}
-	var err error
 	if a.ownerKey, err = a.readKeypair(path); err != nil {
 		return nil, err
 	}

@@ -45,6 +45,10 @@ func (a *app) fundCommand() *cobra.Command {
 		if amount == 0 {
 			return usagef("give an amount above zero")
 		}
+		if a.ownerKey == nil {
+			return sandbox.Refuse(sandbox.CodeUnauthorized, "Funding spends from the owner's wallet, which a token cannot do.").
+				WithHint("Give --owner-keypair, or send SOL to the sandbox's address from any wallet.")
+		}
 		funder := fleet.Funder{Key: a.ownerKey}
 		if text := a.setting(*minPrice, "A4_MIN_UNIT_PRICE"); text != "" {
 			price, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)

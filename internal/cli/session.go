@@ -37,7 +37,7 @@ func (a *app) loadSession() string {
 
 // keepSession does its best: without the file, the next run signs in again.
 func (a *app) keepSession() {
-	if a.ownerClient == nil || a.sessionPath() == "" {
+	if a.ownerClient == nil || a.ownerKey == nil || a.sessionPath() == "" {
 		return
 	}
 	if token := a.ownerClient.Token(); token != a.savedToken && os.MkdirAll(filepath.Dir(a.sessionPath()), 0o700) == nil {
@@ -49,10 +49,12 @@ func (a *app) signOutCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "sign-out", Short: "End the session that a4 keeps between runs", Args: cobra.NoArgs,
 		RunE: a.asOwner(func(ctx context.Context, owner *client.Owner, _ []string) error {
-			if a.savedToken != "" {
+			if a.savedToken != "" || a.ownerKey == nil {
 				if err := owner.SignOut(ctx); err != nil {
 					return err
 				}
+			}
+			if a.savedToken != "" {
 				if err := os.Remove(a.sessionPath()); err != nil {
 					return err
 				}

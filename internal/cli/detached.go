@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/spf13/cobra"
+
+	"paddock/internal/base/ownersig"
+	"paddock/sandbox"
+)
+
+// detached lets the owner sign on another machine. One run writes the text out. A second makes the same text again,
+// and takes the signature.
+type detached struct {
+	app                   *app
+	messageOut, signature string
+	envelope              bool
+}
+
+func (a *app) detachedFlags(cmd *cobra.Command) *detached {
+	d := &detached{app: a}
+	cmd.Flags().StringVar(&d.messageOut, "message-out", "", "write the text to sign to this `file`, or - for standard output, and stop")
+	cmd.Flags().BoolVar(&d.envelope, "envelope", false, "with --message-out, write the bytes of Solana's off-chain message envelope")
+	cmd.Flags().StringVar(&d.signature, "signature", "", "the owner's `signature` of that text, or a file that holds it")
+	cmd.MarkFlagsMutuallyExclusive("message-out", "signature")
+	return d
+}
+
+// inUse reports whether the signature is made elsewhere. Its maker has then agreed already, and need not be asked.
+func (d *detached) inUse() bool { return d.messageOut != "" || d.signature != "" }
+
+// sign gives the owner's signature of text, in base58: the one that was brought back, or else the keypair's.
+// Under --message-out it writes the text, prints the command's whole result, and gives no signature.
+func (d *detached) sign(owner, text string) (signature string, err error) {
+	address, err := solana.PublicKeyFromBase58(owner)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("the owner %.50q is not an address", owner)
+	case d.messageOut != "":
+		return "", d.writeOut(address, text)
+	case d.envelope:
+		return "", usagef("--envelope goes with --message-out")
+	case d.signature != "":
+		return d.takeBack(address, text)
+	case d.app.ownerKey == nil:
+		return "", sandbox.Refuse(sandbox.CodeUnauthorized, "Only the owner's wallet can sign this.").
+			WithHint("Set A4_OWNER_KEYPAIR. For a wallet on another machine, use --message-out FILE and then --signature.")
+	case d.app.ownerKey.PublicKey() != address:
+		return "", fmt.Errorf("not signing: the text is for another owner, %s", address)
+	}
+	made, err := d.app.ownerKey.Sign([]byte(text))
+	return made.String(), err
+}
+
+func (d *detached) writeOut(owner solana.PublicKey, text string) error {
+	a, content := d.app, []byte(text)
+	if d.envelope {
+		if content = ownersig.Envelope(owner, text); content == nil {
+			return fmt.Errorf("the text has %d bytes, which is more than an envelope holds", len(text))
+		}
+	}
+	if d.messageOut != "-" {
+		if err := os.WriteFile(a.path(d.messageOut), content, 0o600); err != nil {
+			return err
+		}
+	} else if d.envelope {
+		return usagef("an envelope is not text: give --message-out a file")
+	}
+	return a.print(map[string]string{"owner": owner.String(), "message": text}, func() {
+		if d.messageOut == "-" {
+			a.write(text)
+			return
+		}
+		a.linef("Wrote the text to %s. Nothing is changed yet.", d.messageOut)
+		a.linef("Have %s sign it, then run this again with --signature in place of --message-out.", owner)
+	})
+}
+
+func (d *detached) takeBack(owner solana.PublicKey, text string) (string, error) {
+	signature, ok := parseSignature(d.signature)
+	if !ok {
+		content, err := d.app.readFile(d.signature)
+		if err != nil {
+			// The value is not repeated in full, nor the error that holds it: it may be a key pasted by mistake.
+			return "", usagef("--signature: %.12q... is neither 64 bytes in base58, hex or base64, nor a file that can be read", d.signature)
+		}
+		if signature, ok = parseSignature(string(content)); !ok {
+			return "", fmt.Errorf("%s does not hold a signature: 64 bytes in base58, hex or base64", d.signature)
+		}
+	}
+	if !ownersig.Verify(owner, text, signature.String()) {
+		return "", errors.New("the signature is not " + owner.String() + "'s over this text: another wallet signed, " +
+			"or what the text covers has changed since it was written out; write it out again, with the same flags")
+	}
+	return signature.String(), nil
+}
+
+// parseSignature reads the forms in which wallets and their tools print one.
+func parseSignature(text string) (solana.Signature, bool) {
+	const longest = 2 + 2*solana.SignatureLength
+	if text = strings.Trim(strings.TrimSpace(text), `"`); len(text) > longest {
+		return solana.Signature{}, false
+	}
+	if signature, err := solana.SignatureFromBase58(text); err == nil {
+		return signature, true
+	}
+	decoded, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(text), "0x"))
+	if err != nil {
+		decoded, err = base64.StdEncoding.DecodeString(text)
+	}
+	if err != nil || len(decoded) != solana.SignatureLength {
+		return solana.Signature{}, false
+	}
+	return solana.SignatureFromBytes(decoded), true
+}
