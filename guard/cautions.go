@@ -31,7 +31,7 @@ func (g *Guard) deadEnds() (warnings []string) {
 	if g.buysNothing() {
 		warnings = append(warnings, `No token can be bought: only listed tokens may be, and none is listed. The mint "*" lists none.`)
 	}
-	return warnings
+	return append(warnings, g.controlDeadEnds()...)
 }
 
 // leftOpen names the ways to lose funds under a first revision, which has nothing to be compared with.

@@ -27,6 +27,7 @@ func Compare(current, next *sandbox.Rules, registry *chain.Registry, holdings *s
 	c.limit("priority fees", lamportRate(current.Limits.PriorityFees), lamportRate(next.Limits.PriorityFees))
 	c.tip(perAction(current.Limits.MaxTipLamports), perAction(next.Limits.MaxTipLamports))
 	c.tokens(limitsOf(current), limitsOf(next))
+	c.controls(current, next)
 	if c.first {
 		c.warnings = limitsOf(next).leftOpen()
 	}
@@ -170,6 +171,7 @@ func (c *comparison) tokens(was, now *Guard) {
 		before, after := was.tokens.rule(mint), now.tokens.rule(mint)
 		c.limit("buying "+mint, lamportRate(before.BuyLimit), lamportRate(after.BuyLimit))
 		c.tokenSpend(mint, was, tokenRate(before.SpendLimit), tokenRate(after.SpendLimit))
+		c.floor(mint, perAction(before.MinSellPrice), perAction(after.MinSellPrice))
 	}
 	switch {
 	case current.OnlyListedTokens && next.OnlyListedTokens:

@@ -34,6 +34,7 @@ func Describe(rules *sandbox.Rules) []Section {
 		sections = append(sections, g.describeProgram(rule))
 	}
 	sections = append(sections, g.describeSandbox())
+	sections = append(sections, g.describeControls()...)
 	listed := listedMints(rules)
 	for _, mint := range listed {
 		sections = append(sections, g.describeToken("Token "+mint, mint))
@@ -113,7 +114,7 @@ func (g *Guard) describeSandbox() Section {
 	if limits.MaxTipLamports != nil {
 		tip = fmt.Sprintf("Up to %s an action, within both fee limits", perAction(limits.MaxTipLamports))
 	}
-	return Section{Title: "Whole sandbox", Facts: []Fact{
+	return Section{Title: "Whole sandbox", Facts: append([]Fact{
 		{Label: "Most per action", Text: perAction(limits.PerActionLamports).or(noLimit)},
 		{Label: "All outflow", Text: lamportRate(limits.Window).or(noLimit)},
 		{Label: "Largest network fee", Text: perAction(limits.MaxNetworkFeeLamports).or(noLimit)},
@@ -121,7 +122,7 @@ func (g *Guard) describeSandbox() Section {
 		{Label: "Tip to a relay", Text: tip},
 		pay,
 		{Label: "May buy", Text: buy},
-	}}
+	}, g.optionalFacts()...)}
 }
 
 func (g *Guard) buysNothing() bool { return g.rules.OnlyListedTokens && len(listedMints(g.rules)) == 0 }
@@ -131,7 +132,11 @@ func (g *Guard) describeToken(title, mint string) Section {
 	if g.rules.OnlyListedTokens && mint == sandbox.AnyMint {
 		buy = "Cannot be bought"
 	}
-	return Section{Title: title, Facts: []Fact{{Label: "Buy limit", Text: buy}, {Label: "Spend limit", Text: g.tokenSpending(mint)}}}
+	facts := []Fact{{Label: "Buy limit", Text: buy}, {Label: "Spend limit", Text: g.tokenSpending(mint)}}
+	if floor := g.tokens.rule(mint).MinSellPrice; floor != nil {
+		facts = append(facts, Fact{Label: "Lowest sale price", Text: solText(*floor) + " for one whole token, beyond what the sandbox bought"})
+	}
+	return Section{Title: title, Facts: facts}
 }
 
 // tokenSpending follows checkBounded: a token with no limit of its own is refused wherever a limit on SOL applies, but for a sale.

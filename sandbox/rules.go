@@ -31,7 +31,11 @@ type Rules struct {
 	Limits            Limits      `json:"limits,omitzero"`
 	Tokens            []TokenRule `json:"tokens,omitempty"`
 	// OnlyListedTokens lets the sandbox buy only the mints that Tokens names.
-	OnlyListedTokens bool `json:"onlyListedTokens,omitempty"`
+	OnlyListedTokens bool          `json:"onlyListedTokens,omitempty"`
+	Approval         *ApprovalRule `json:"approval,omitempty"`
+	Trading          *TradingRule  `json:"trading,omitempty"`
+	// AssertOnChain has each action fail on chain if it takes more than was reserved. The default is true with Jupiter enabled.
+	AssertOnChain *bool `json:"assertOnChain,omitempty"`
 }
 
 // ProgramRule enables one program. A nil list stands for the registry's default, and an empty one for none.
@@ -69,6 +73,8 @@ type Limits struct {
 	// MaxTipLamports lets the builder add one tip of up to that much to an action, for a relay of the operator's.
 	// A tip counts against both limits above, and as outflow. Without it no action is tipped.
 	MaxTipLamports *Amount `json:"maxTipLamports,omitempty"`
+	// Loss stops the sandbox, but for exits, once its realized and unrealized loss is greater.
+	Loss *LamportLimit `json:"loss,omitempty"`
 }
 
 // LamportLimit caps SOL over a rolling window.
@@ -90,4 +96,6 @@ type TokenRule struct {
 	BuyLimit *LamportLimit `json:"buyLimit,omitempty"`
 	// SpendLimit caps how much of the mint may be spent, beyond what the sandbox bought.
 	SpendLimit *TokenLimit `json:"spendLimit,omitempty"`
+	// MinSellPrice is the fewest lamports for which one whole token may be sold, beyond what the sandbox bought.
+	MinSellPrice *Amount `json:"minSellPrice,omitempty"`
 }

@@ -13,23 +13,18 @@ import (
 
 const maxRuleNameLength = 100
 
-// rulesFile is Rules as a person writes it: a program that is listed is enabled unless the file says otherwise.
+// rulesFile is Rules as a person writes it. It embeds them, so that it has every key, and shadows only the keys for
+// which leaving out differs from writing a zero.
 type rulesFile struct {
-	Version  int `json:"version"`
+	Rules
 	Programs []struct {
-		ProgramID    string         `json:"programId"`
-		Name         string         `json:"name"`
-		Enabled      *bool          `json:"enabled"`
-		Instructions []string       `json:"instructions"`
-		SpendLimit   *LamportLimit  `json:"spendLimit"`
-		Helpers      []ProgramCalls `json:"helpers"`
-		Exits        []ProgramCalls `json:"exits"`
-		Markets      []string       `json:"markets"`
+		ProgramRule
+		Enabled *bool `json:"enabled"`
 	} `json:"programs"`
-	TransferAllowlist []string    `json:"transferAllowlist"`
-	Limits            Limits      `json:"limits"`
-	Tokens            []TokenRule `json:"tokens"`
-	OnlyListedTokens  bool        `json:"onlyListedTokens"`
+	Approval *struct {
+		ApprovalRule
+		AboveLamports *Amount `json:"aboveLamports"`
+	} `json:"approval"`
 }
 
 // ParseRules reads a rules document. Unknown or repeated keys, zero limits and bad addresses are errors that name the
@@ -42,20 +37,29 @@ func ParseRules(data []byte) (*Rules, error) {
 	if err := strictjson.Decode(data, &file); err != nil {
 		return nil, err
 	}
-	rules := &Rules{
-		Version: file.Version, Programs: []ProgramRule{}, TransferAllowlist: trimmed(append([]string{}, file.TransferAllowlist...)),
-		Limits: file.Limits, OnlyListedTokens: file.OnlyListedTokens,
-	}
-	for _, p := range file.Programs {
-		rules.Programs = append(rules.Programs, ProgramRule{
-			ProgramID: strings.TrimSpace(p.ProgramID), Name: plainName(p.Name), Enabled: p.Enabled == nil || *p.Enabled,
-			Instructions: trimmed(p.Instructions), SpendLimit: p.SpendLimit,
-			Helpers: trimmedCalls(p.Helpers), Exits: trimmedCalls(p.Exits), Markets: trimmed(p.Markets),
-		})
+	rules := new(file.Rules)
+	rules.Programs, rules.Tokens = []ProgramRule{}, nil
+	rules.TransferAllowlist = trimmed(append([]string{}, file.TransferAllowlist...))
+	for _, written := range file.Programs {
+		p := written.ProgramRule
+		p.ProgramID, p.Name, p.Enabled = strings.TrimSpace(p.ProgramID), plainName(p.Name), written.Enabled == nil || *written.Enabled
+		p.Instructions, p.Markets = trimmed(p.Instructions), trimmed(p.Markets)
+		p.Helpers, p.Exits = trimmedCalls(p.Helpers), trimmedCalls(p.Exits)
+		rules.Programs = append(rules.Programs, p)
 	}
 	for _, token := range file.Tokens {
 		token.Mint = strings.TrimSpace(token.Mint)
 		rules.Tokens = append(rules.Tokens, token)
+	}
+	if written := file.Approval; written != nil {
+		if written.AboveLamports == nil {
+			return nil, errors.New("approval.aboveLamports: write the most that an action may cost without approval")
+		}
+		rules.Approval = &written.ApprovalRule
+		rules.Approval.AboveLamports = *written.AboveLamports
+	}
+	if rules.Trading != nil {
+		rules.Trading.RefuseTokensWith = respelled(rules.Trading.RefuseTokensWith)
 	}
 	if err := rules.Validate(); err != nil {
 		return nil, err
@@ -75,7 +79,7 @@ func trimmed(texts []string) []string {
 
 func trimmedCalls(calls []ProgramCalls) []ProgramCalls {
 	for i, c := range calls {
-		calls[i] = ProgramCalls{ProgramID: strings.TrimSpace(c.ProgramID), Name: plainName(c.Name), Instructions: trimmed(c.Instructions)}
+		calls[i].ProgramID, calls[i].Name, calls[i].Instructions = strings.TrimSpace(c.ProgramID), plainName(c.Name), trimmed(c.Instructions)
 	}
 	return calls
 }
@@ -94,6 +98,10 @@ func (r *Rules) Validate() error {
 	v.addresses("transferAllowlist", r.TransferAllowlist)
 	v.limits(r.Limits)
 	v.tokens(r.Tokens)
+	if r.Approval != nil {
+		v.lamportLimit("approval.window", r.Approval.Window)
+	}
+	v.trading(r.Trading)
 	return v.err
 }
 
@@ -210,6 +218,7 @@ func (v *rulesValidator) limits(limits Limits) {
 	v.lamportLimit("limits.window", limits.Window)
 	v.positive("limits.maxNetworkFeeLamports", limits.MaxNetworkFeeLamports)
 	v.lamportLimit("limits.priorityFees", limits.PriorityFees)
+	v.lamportLimit("limits.loss", limits.Loss)
 	if tip := limits.MaxTipLamports; tip != nil && *tip == 0 {
 		v.fail("limits.maxTipLamports", "must be above zero; leave it out to allow no tip")
 	}
@@ -225,9 +234,10 @@ func (v *rulesValidator) tokens(tokens []TokenRule) {
 		}
 		v.once(place+".mint", token.Mint, token.Mint, seen)
 		v.lamportLimit(place+".buyLimit", token.BuyLimit)
-		if token.Mint == solana.WrappedSol.String() && (token.SpendLimit != nil || token.BuyLimit != nil) {
+		if token.Mint == solana.WrappedSol.String() && (token.SpendLimit != nil || token.BuyLimit != nil || token.MinSellPrice != nil) {
 			v.fail(place+".mint", "wrapped SOL counts as SOL: cap it with limits.window or a program's spendLimit")
 		}
+		v.positive(place+".minSellPrice", token.MinSellPrice)
 		if token.SpendLimit != nil {
 			v.positive(place+".spendLimit.amount", &token.SpendLimit.Amount)
 			v.window(place+".spendLimit", token.SpendLimit.WindowSeconds)

@@ -21,10 +21,19 @@ const (
 		"limits": {"perActionLamports": 5, "window": {"lamports": "6", "windowSeconds": 7}, "maxNetworkFeeLamports": "8",
 			"priorityFees": {"lamports": "9", "windowSeconds": 10}, "maxTipLamports": "4"},
 		"tokens": [{"mint": "*", "buyLimit": {"lamports": "11", "windowSeconds": 12}, "spendLimit": {"amount": "18446744073709551615", "windowSeconds": 13}}],
-		"onlyListedTokens": true}`
+		"approval": {"aboveLamports": 0, "window": {"lamports": 1, "windowSeconds": 2}}, "assertOnChain": false,
+		"trading": {"maxSlippageBps": 0, "maxPriceImpactBps": 10000, "refuseTokensWith": []}, "onlyListedTokens": true}`
 )
 
 var faultyRules = map[string]string{
+	`{"version": 3, "approval": {}}`:                                                   "approval.aboveLamports",
+	`{"version": 3, "approval": {"aboveLamports": 1, "window": {}}}`:                   "approval.window.lamports",
+	`{"version": 3, "limits": {"loss": {"lamports": 1}}}`:                              "limits.loss.windowSeconds",
+	`{"version": 3, "trading": {"maxSlippageBps": 10001}}`:                             "trading.maxSlippageBps",
+	`{"version": 3, "trading": {"maxPriceImpactBps": -1}}`:                             "trading.maxPriceImpactBps",
+	`{"version": 3, "trading": {"refuseTokensWith": ["freeze"]}}`:                      `"freeze" is not freezeAuthority,`,
+	`{"version": 3, "trading": {"refuseTokensWith": ["transferFee", "transfer fee"]}}`: "listed twice",
+	`{"version": 3, "tokens": [{"mint": "*", "minSellPrice": 0}]}`:                     "tokens[0].minSellPrice",
 	`{"programs": []}`:                                    `version: write "version": 3`,
 	`{"version": 3, "allowlist": []}`:                     "allowlist",
 	`{"version": 3, "version": 3}`:                        "version",
@@ -62,6 +71,25 @@ func TestParseRules_LeftOut_DiffersFromEmpty(t *testing.T) {
 	rules, err := sandbox.ParseRules([]byte(`{"version": 3, "programs": [{"name": " a\u00a0b "}, {"name": "b", "enabled": false, "instructions": []}]}`))
 	require.NoError(t, err)
 	require.Equal(t, []sandbox.ProgramRule{{Name: "a b", Enabled: true}, {Name: "b", Instructions: []string{}}}, rules.Programs)
+}
+
+func TestParseRules_Traits_AreReadInAnySpelling(t *testing.T) {
+	t.Parallel()
+	rules, err := sandbox.ParseRules([]byte(`{"version": 3, "trading": {"refuseTokensWith":
+		[" Freeze Authority", "mint-authority", "PERMANENT_DELEGATE", "transferhook", "transferFee"]}}`))
+	require.NoError(t, err)
+	require.Equal(t, sandbox.TokenTraits(), rules.Trading.RefuseTokensWith)
+}
+
+// A key that is new must not change the document of rules that do not use it.
+func TestParseRules_OptionalKeys_AreNotWrittenOut(t *testing.T) {
+	t.Parallel()
+	const document = `{"version":3,"programs":[],"transferAllowlist":[],"limits":{"perActionLamports":"1"},"tokens":[{"mint":"*"}]}`
+	rules, err := sandbox.ParseRules([]byte(document))
+	require.NoError(t, err)
+	written, err := json.Marshal(rules)
+	require.NoError(t, err)
+	require.Equal(t, document, string(written))
 }
 
 // Owners have signed messages in this form, so it can never change.

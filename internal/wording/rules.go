@@ -10,7 +10,10 @@ import (
 
 // leftOut says what the keys of a rules file mean when they are absent.
 var leftOut = map[string][]string{
-	"there is no such limit":                         {"spendLimit", "buyLimit", "perActionLamports", "window"},
+	"there is no such limit":                         {"spendLimit", "buyLimit", "perActionLamports", "window", "loss", "maxSlippageBps", "maxPriceImpactBps", "minSellPrice"},
+	"no action waits for approval":                   {"approval"},
+	"no trade is refused for its quality":            {"trading"},
+	"no token is refused for its traits":             {"refuseTokensWith"},
 	"there is no limit on outflow":                   {"limits"},
 	"no token has a limit":                           {"tokens"},
 	"any token may be bought":                        {"onlyListedTokens"},

@@ -29,6 +29,9 @@ func Check(file []byte, document string) error {
 // compare first evens out what the server may reorder or fill in, and then wants every key to be equal.
 // A key that is new to the rules is therefore compared without being named here.
 func compare(want, got sandbox.Rules) error {
+	if want.AssertOnChain == nil {
+		want.AssertOnChain = defaultAssertion(got.Programs)
+	}
 	if key := differingKey(evenedOut(want), evenedOut(got)); key != "" {
 		return errors.New("the server's draft differs from the rules file in " + key)
 	}

@@ -14,13 +14,8 @@ var builtIn = sync.OnceValues(func() (*chain.Registry, error) { return chain.Loa
 // widened names a key that the file leaves out and that the draft fills with more than this build's default.
 // The defaults of a program that an operator has added are known to the server alone, and pass.
 func widened(registry *chain.Registry, want, got sandbox.ProgramRule) string {
-	bare := sandbox.ProgramRule{ProgramID: got.ProgramID, Enabled: true}
-	document, err := guard.Spell(&sandbox.Rules{Version: sandbox.RulesVersion, Programs: []sandbox.ProgramRule{bare}}, registry)
-	if err != nil {
-		return ""
-	}
-	spelled, err := sandbox.ParseRules([]byte(document))
-	if err != nil {
+	spelled := spelledAlone(registry, got.ProgramID)
+	if spelled == nil {
 		return ""
 	}
 	own := spelled.Programs[0]
@@ -36,6 +31,34 @@ func widened(registry *chain.Registry, want, got sandbox.ProgramRule) string {
 	default:
 		return ""
 	}
+}
+
+// defaultAssertion gives what this build writes for assertOnChain in rules with these programs.
+func defaultAssertion(programs []sandbox.ProgramRule) *bool {
+	registry, err := builtIn()
+	if err != nil {
+		return nil
+	}
+	for _, program := range programs {
+		if own := spelledAlone(registry, program.ProgramID); program.Enabled && own != nil && own.AssertOnChain != nil {
+			return own.AssertOnChain
+		}
+	}
+	return nil
+}
+
+// spelledAlone gives this build's defaults for rules that enable one program, or nil if it does not know the program.
+func spelledAlone(registry *chain.Registry, programID string) *sandbox.Rules {
+	bare := sandbox.ProgramRule{ProgramID: programID, Enabled: true}
+	document, err := guard.Spell(&sandbox.Rules{Version: sandbox.RulesVersion, Programs: []sandbox.ProgramRule{bare}}, registry)
+	if err != nil {
+		return nil
+	}
+	spelled, err := sandbox.ParseRules([]byte(document))
+	if err != nil {
+		return nil
+	}
+	return spelled
 }
 
 func within(some, all []string) bool {

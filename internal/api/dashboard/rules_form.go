@@ -16,13 +16,14 @@ const defaultWindow = "24h"
 // rulesForm is the builder's controls, holding text as it was typed. It starts from base, and what has no control
 // (a program's helpers, exits and markets) stays as it is there.
 type rulesForm struct {
-	base                      *sandbox.Rules
-	Programs                  []programForm
-	PerAction, MaxFee, MaxTip string
-	Window, PriorityFees      limitForm
-	Allowlist                 string
-	Tokens                    []tokenForm
-	OnlyListedTokens          bool
+	base                       *sandbox.Rules
+	Programs                   []programForm
+	PerAction, MaxFee, MaxTip  string
+	Window, PriorityFees, Loss limitForm
+	Controls                   controlsForm
+	Allowlist                  string
+	Tokens                     []tokenForm
+	OnlyListedTokens           bool
 }
 
 // limitForm is an amount over a window. Name starts the names of its two inputs.
@@ -40,8 +41,8 @@ type programForm struct {
 }
 
 type tokenForm struct {
-	Mint       string
-	Buy, Spend limitForm
+	Mint, MinSellPrice string
+	Buy, Spend         limitForm
 }
 
 func newRulesForm(base *sandbox.Rules, catalogue []sandbox.CatalogueEntry) *rulesForm {
@@ -50,6 +51,7 @@ func newRulesForm(base *sandbox.Rules, catalogue []sandbox.CatalogueEntry) *rule
 		MaxTip: solText(base.Limits.MaxTipLamports),
 		Window: lamportForm("window", base.Limits.Window), PriorityFees: lamportForm("priority", base.Limits.PriorityFees),
 		Allowlist: strings.Join(base.TransferAllowlist, "\n"), OnlyListedTokens: base.OnlyListedTokens,
+		Loss: lamportForm("loss", base.Limits.Loss), Controls: newControlsForm(base),
 	}
 	// The rules' own programs come first and in their order, so that an untouched form gives the same document.
 	unlisted := slices.Clone(catalogue)
@@ -75,6 +77,7 @@ func newRulesForm(base *sandbox.Rules, catalogue []sandbox.CatalogueEntry) *rule
 
 func newTokenForm(token sandbox.TokenRule) tokenForm {
 	row := tokenForm{Mint: token.Mint, Buy: lamportForm("token.buy", token.BuyLimit), Spend: lamportForm("token.spend", nil)}
+	row.MinSellPrice = solText(token.MinSellPrice)
 	if limit := token.SpendLimit; limit != nil {
 		row.Spend.Amount, row.Spend.Window = limit.Amount.String(), wording.Span(limit.WindowSeconds)
 	}
@@ -122,6 +125,8 @@ func (f *rulesForm) fill(values url.Values) {
 	f.PerAction, f.MaxFee, f.MaxTip = nth(values, "perAction", 0), nth(values, "maxFee", 0), nth(values, "maxTip", 0)
 	f.Window.fill(values, 0)
 	f.PriorityFees.fill(values, 0)
+	f.Loss.fill(values, 0)
+	f.Controls = f.Controls.filled(values)
 	f.Allowlist, f.OnlyListedTokens = values.Get("allowlist"), values.Has("onlyListedTokens")
 	for i := range f.Programs {
 		program := &f.Programs[i]
@@ -132,10 +137,10 @@ func (f *rulesForm) fill(values url.Values) {
 	f.Tokens = nil
 	for i := range values["token.mint"] {
 		row := f.BlankToken()
-		row.Mint = nth(values, "token.mint", i)
+		row.Mint, row.MinSellPrice = nth(values, "token.mint", i), nth(values, "token.minSellPrice", i)
 		row.Buy.fill(values, i)
 		row.Spend.fill(values, i)
-		if cmp.Or(row.Mint, row.Buy.Amount, row.Spend.Amount) != "" {
+		if cmp.Or(row.Mint, row.Buy.Amount, row.Spend.Amount, row.MinSellPrice) != "" {
 			f.Tokens = append(f.Tokens, row)
 		}
 	}

@@ -29,6 +29,8 @@ func (f *rulesForm) rules() (*sandbox.Rules, error) {
 	rules.Limits.MaxNetworkFeeLamports = read.sol("Largest network fee", f.MaxFee)
 	rules.Limits.PriorityFees = read.lamportLimit("Priority fees", f.PriorityFees)
 	rules.Limits.MaxTipLamports = read.sol("Largest tip", f.MaxTip)
+	rules.Limits.Loss = read.lamportLimit("Loss limit", f.Loss)
+	read.controls(f.Controls, &rules)
 	for _, address := range strings.FieldsFunc(f.Allowlist, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(",;\ufeff", c) }) {
 		rules.TransferAllowlist = append(rules.TransferAllowlist, read.address("Transfer allowlist", address))
 	}
@@ -68,6 +70,7 @@ func (r *formReader) token(form tokenForm) sandbox.TokenRule {
 	}
 	name := wording.Short(form.Mint)
 	rule := sandbox.TokenRule{Mint: form.Mint, BuyLimit: r.lamportLimit("Buy limit of "+name, form.Buy)}
+	rule.MinSellPrice = r.sol("Lowest sale price of "+name, form.MinSellPrice)
 	if label := "Spend limit of " + name; form.Spend.Amount != "" {
 		rule.SpendLimit = &sandbox.TokenLimit{}
 		r.check(label, rule.SpendLimit.Amount.UnmarshalText([]byte(form.Spend.Amount)))

@@ -43,6 +43,13 @@ func (k *keySet) add(t reflect.Type, parent []int) {
 			k.add(field.Type, index)
 		case field.IsExported() && name != "-":
 			name = cmp.Or(name, names.Camel(field.Name))
+			if at := slices.Index(k.names, name); at >= 0 {
+				// As in Go, a field shadows one that is embedded deeper.
+				if len(index) < len(k.fields[at]) {
+					k.fields[at] = index
+				}
+				continue
+			}
 			k.names = append(k.names, name)
 			k.folded = append(k.folded, names.Fold(name))
 			k.fields = append(k.fields, index)

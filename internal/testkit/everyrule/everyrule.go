@@ -18,9 +18,13 @@ const document = `{"version": 3,
 		"markets": ["7u3HeHxYDLhnCoErrtycNokbQYbWGzLs6JSDqGAv5PfF"]}],
 	"transferAllowlist": ["6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P"],
 	"limits": {"perActionLamports": "2000000", "window": {"lamports": "3000000", "windowSeconds": 120}, "maxNetworkFeeLamports": "4000000",
-		"priorityFees": {"lamports": "5000000", "windowSeconds": 180}, "maxTipLamports": "600000"},
+		"priorityFees": {"lamports": "5000000", "windowSeconds": 180}, "maxTipLamports": "600000",
+		"loss": {"lamports": "9000000", "windowSeconds": 360}},
 	"tokens": [{"mint": "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v",
-		"buyLimit": {"lamports": "7000000", "windowSeconds": 240}, "spendLimit": {"amount": "8", "windowSeconds": 300}}],
+		"buyLimit": {"lamports": "7000000", "windowSeconds": 240}, "spendLimit": {"amount": "8", "windowSeconds": 300}, "minSellPrice": "12"}],
+	"approval": {"aboveLamports": "1500000", "window": {"lamports": "2500000", "windowSeconds": 420}},
+	"trading": {"maxSlippageBps": 150, "maxPriceImpactBps": 250, "refuseTokensWith": ["transferFee"]},
+	"assertOnChain": true,
 	"onlyListedTokens": true}`
 
 // Rules gives rules with every key set. It fails the test if [sandbox.Rules] has a key that they lack.
