@@ -87,7 +87,8 @@ func (r round) unaskedPriceMayHaveStopped(refusal *sandbox.Refusal) bool {
 // lowerFeeMayHelp includes the pace of exits, which applies only to one that would pass a limit.
 func lowerFeeMayHelp(refusal *sandbox.Refusal) bool {
 	switch refusal.Code {
-	case sandbox.CodeLimitFee, sandbox.CodeLimitPerAction, sandbox.CodeLimitWindow, sandbox.CodeInsufficientFunds, sandbox.CodeRateLimited:
+	case sandbox.CodeLimitFee, sandbox.CodeLimitPerAction, sandbox.CodeLimitWindow, sandbox.CodeLimitBudget, sandbox.CodeInsufficientFunds,
+		sandbox.CodeRateLimited, sandbox.CodeApprovalExceeded:
 		return true
 	default:
 		return false

@@ -85,6 +85,9 @@ func (p *Previewer) weigh(ctx context.Context, o *order, r round) (*sandbox.Prev
 		return nil, err
 	}
 	admission, err := admit(o.guard, r.verdict, usage)
+	if err == nil {
+		err = p.stages.previewBudgets(ctx, o, r.verdict, admission.Charges[sandbox.MeterOutflow])
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +115,7 @@ func (p *Previewer) terms(ctx context.Context, who store.Principal, sandboxID uu
 	return terms[0], nil
 }
 
-// Limits says how much is left of each limit in the sandbox's rules. Without rules there are none.
+// Limits says how much is left of each limit in the sandbox's rules, and of its shared budgets. Without rules there are none.
 func (p *Previewer) Limits(ctx context.Context, sandboxID uuid.UUID) ([]sandbox.LimitStatus, error) {
 	terms, err := p.terms(ctx, store.AsOwner(), sandboxID)
 	if err != nil || terms.RulesRevision == 0 {
@@ -130,7 +133,8 @@ func (p *Previewer) Limits(ctx context.Context, sandboxID uuid.UUID) ([]sandbox.
 	if err != nil {
 		return nil, err
 	}
-	return rules.Limits(mints, usage), nil
+	shared, err := p.stages.budgetLimits(ctx, terms)
+	return append(rules.Limits(mints, usage), shared...), err
 }
 
 func guardUnavailable() *sandbox.Refusal {

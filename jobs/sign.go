@@ -60,7 +60,7 @@ func (w *Worker) sign(ctx context.Context, c candidate) ([]byte, error) {
 func (w *Worker) signTogether(ctx context.Context, candidates []candidate) ([]signed, error) {
 	rows := make([]store.Candidate, len(candidates))
 	for i, c := range candidates {
-		rows[i] = store.Candidate{ID: c.id, UsageQuery: c.needs}
+		rows[i] = store.Candidate{ID: c.id, UsageQuery: c.needs, Budgets: c.sharedBudgets()}
 	}
 	outcomes := make([]signed, len(candidates))
 	var updates []Update
@@ -115,7 +115,11 @@ func (c candidate) recheck(locked store.Locked) (none guard.Admission, err error
 	case locked.TrialOutdated || time.Since(c.trial.ranAt) > maxTrialAge:
 		return none, fmt.Errorf("%w: the trial is out of date", errWaiting)
 	}
-	return admit(c.guard, c.verdict, locked.Usage)
+	admission, err := admit(c.guard, c.verdict, locked.Usage)
+	if err != nil {
+		return none, err
+	}
+	return admission, c.recheckBudgets(locked, admission.Charges[sandbox.MeterOutflow])
 }
 
 // admit has the guard weigh a verdict against usage.

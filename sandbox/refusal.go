@@ -21,6 +21,11 @@ const (
 	CodeLimitPerAction                 Code = "sandbox-limit-per-action"
 	CodeLimitToken                     Code = "sandbox-limit-token"
 	CodeLimitFee                       Code = "sandbox-limit-fee"
+	CodeLimitBudget                    Code = "sandbox-limit-budget"
+	CodeApprovalDenied                 Code = "sandbox-approval-denied"
+	CodeApprovalLapsed                 Code = "sandbox-approval-lapsed"
+	CodeApprovalVoid                   Code = "sandbox-approval-void"
+	CodeApprovalExceeded               Code = "sandbox-approval-exceeded"
 	CodeTrialFailed                    Code = "sandbox-guard-trial-failed"
 	CodeInsufficientFunds              Code = "sandbox-guard-insufficient-funds"
 	CodeActionNotGranted               Code = "sandbox-action-not-granted"
@@ -67,6 +72,11 @@ var codes = map[Code]codeFacts{
 	CodeLimitPerAction:                 {rule: "outflow-cap"},
 	CodeLimitToken:                     {rule: "token-cap"},
 	CodeLimitFee:                       {rule: "fee-cap"},
+	CodeLimitBudget:                    {rule: "shared-budget"},
+	CodeApprovalDenied:                 {rule: "approval"},
+	CodeApprovalLapsed:                 {rule: "approval"},
+	CodeApprovalVoid:                   {rule: "approval"},
+	CodeApprovalExceeded:               {rule: "approval"},
 	CodeTrialFailed:                    {rule: "trial-run"},
 	CodeInsufficientFunds:              {rule: "trial-run"},
 	CodeActionNotGranted:               {rule: "session-grant"},

@@ -172,10 +172,18 @@ func signedNumeric(amount sandbox.Amount, sign int64) pgtype.Numeric {
 
 func (c *usageChanges) queue(batch *pgx.Batch) {
 	if len(c.spend) > 0 {
+		// Outflow also goes to each budget that covers the sandbox. Indexers share those rows, so they take them in order.
 		batch.Queue(`
+			WITH e (id, meter, ends_at, amount) AS (SELECT * FROM unnest($1::uuid[], $2::text[], $3::timestamptz[], $4::numeric[]))
 			INSERT INTO usage_buckets AS old (sandbox_id, meter, ends_at, span_seconds, amount)
-			SELECT id, meter, ends_at, 1, sum(amount)
-			FROM unnest($1::uuid[], $2::text[], $3::timestamptz[], $4::numeric[]) e (id, meter, ends_at, amount) GROUP BY id, meter, ends_at
+			SELECT id, meter, ends_at, 1, sum(amount) FROM (
+				SELECT * FROM e
+				UNION ALL
+				SELECT b.usage_id, meter, ends_at, amount FROM e,
+					LATERAL (SELECT owner_address, labels FROM sandboxes WHERE id = e.id OFFSET 0) s,
+					LATERAL (SELECT usage_id FROM budgets WHERE owner_address = s.owner_address AND labels <@ s.labels OFFSET 0) b
+				WHERE meter = 'outflow' AND EXISTS (SELECT FROM budgets)
+			) spend GROUP BY id, meter, ends_at ORDER BY id, ends_at
 			ON CONFLICT (sandbox_id, meter, ends_at, span_seconds) DO UPDATE SET amount = old.amount + excluded.amount`,
 			column(c.spend, func(e spendEntry) uuid.UUID { return e.sandboxID }),
 			column(c.spend, func(e spendEntry) string { return string(e.meter) }),

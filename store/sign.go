@@ -16,6 +16,8 @@ import (
 type Candidate struct {
 	ID uuid.UUID
 	UsageQuery
+	// Budgets are those to lock for it, from its [Terms].
+	Budgets []uuid.UUID
 }
 
 // Locked is what holds for a candidate while its sandbox is locked.
@@ -30,6 +32,8 @@ type Locked struct {
 	TrialOutdated bool
 	// KeyReplaced means that the agent key which asked has been rotated.
 	KeyReplaced bool
+	// LockedBudgets are those of the terms' budgets that are locked, with their caps and usage. The rest are not safe to spend from.
+	LockedBudgets []sandbox.Budget
 }
 
 // Signing is an action's one set of signed bytes, and what it reserves.
@@ -105,6 +109,7 @@ func sandboxesOf(candidates []Candidate) []uuid.UUID {
 func planSigning(reads *pgx.Batch, candidates []Candidate, programSet int64, decide func(index int, locked Locked) *Signing) writeStep {
 	queued := queueCandidates(reads, candidates)
 	usages := queueUsageReads(reads, column(candidates, func(c Candidate) UsageQuery { return c.UsageQuery }))
+	budgets := queueBudgetLocks(reads, candidates)
 
 	return func(writes *pgx.Batch) {
 		var signed signedRows
@@ -115,14 +120,17 @@ func planSigning(reads *pgx.Batch, candidates []Candidate, programSet int64, dec
 			}
 			used := usages[candidate.SandboxID]
 			locked := Locked{Terms: row.terms, TimeLeft: row.timeLeft, KeyReplaced: row.keyReplaced,
-				TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: used.forQuery(candidate.UsageQuery)}
+				TrialOutdated: row.terms.finalizedSlot > candidate.TrialSlot, Usage: used.forQuery(candidate.UsageQuery),
+				LockedBudgets: budgets.among(row.terms.Budgets)}
 			if signing := decide(i, locked); signing != nil {
 				// One batch can hold the same action twice.
 				delete(queued, candidate.ID)
 				signed.add(candidate.ID, signing, used)
+				budgets.reserve(row.terms.Budgets, signing.Charges[sandbox.MeterOutflow])
 			}
 		}
 		signed.queue(writes, programSet)
+		budgets.queueWrites(writes)
 	}
 }
 

@@ -38,6 +38,8 @@ type Terms struct {
 	Granted     []string
 	// LastLandedSlot is the oldest state of the chain that shows all the sandbox's recorded landings.
 	LastLandedSlot uint64
+	// Budgets are the ids of the shared budgets that cap the sandbox's outflow.
+	Budgets []uuid.UUID
 
 	finalizedSlot uint64
 }
@@ -50,7 +52,8 @@ const (
 		coalesce((SELECT r.xmin FROM rule_revisions r WHERE r.sandbox_id = s.id AND r.revision = s.rules_revision), '0'),
 		g.actions IS NOT NULL,
 		CASE WHEN g.revoked_at IS NULL AND coalesce(g.expires_at > clock_timestamp(), true) THEN g.actions END,
-		coalesce(activity.last_landed_slot, 0), coalesce(activity.finalized_slot, 0)`
+		coalesce(activity.last_landed_slot, 0), coalesce(activity.finalized_slot, 0),
+		(SELECT array_agg(b.id) FROM budgets b WHERE b.owner_address = s.owner_address AND b.labels <@ s.labels AND b.lamports IS NOT NULL)`
 	// OFFSET 0 keeps each look-up on its index, whatever size the tables had when the plan was made.
 	termsJoins = `
 		LEFT JOIN LATERAL (SELECT * FROM sandboxes WHERE id = access.sandbox_id OFFSET 0) s ON true
@@ -60,7 +63,7 @@ const (
 
 func (t *Terms) targets() []any {
 	return []any{&t.Owner, &t.Name, &t.Wallet, &t.Paused, &t.RulesRevision, &t.RulesStamp, &t.EverGranted, &t.Granted,
-		&t.LastLandedSlot, &t.finalizedSlot}
+		&t.LastLandedSlot, &t.finalizedSlot, &t.Budgets}
 }
 
 // Terms reads the terms of each access, without a lock.
