@@ -173,6 +173,8 @@ func TestOpenAPI_HoldsEveryRouteToItsDescription(t *testing.T) {
 	agent := must(client.New(stack.APIURL, must(owner.RotateKey(ctx, "guide", sandbox.KeySpec{}))(t).Key, checked))(t)
 	must(owned.Grant(ctx, "guide", sandbox.GrantTerms{Actions: []string{"invoke", "withdraw"}, ExpiresAt: new(time.Now().Add(time.Hour))}))(t)
 	must(agent.Sandboxes(ctx, sandbox.ListQuery{}))(t)
+	must(agent.Mints(ctx, mint.String()))(t)
+	must(owner.Mints(ctx, mint.String()))(t)
 	tourSandbox(t, agent.Sandbox("tour"), wallet, mint)
 	withdrawal := *must(sandbox.ParseAction([]byte(teststack.Withdraw(5))))(t)
 	require.NoError(t, agent.ActMany(ctx, []client.BatchAction{{Sandbox: "tour", Request: withdrawal}, {Sandbox: "none", Request: withdrawal}}, 0)[0].Err)

@@ -133,6 +133,7 @@ func TestBackfill_Import_ChartsADepositWhenItLanded(t *testing.T) {
 	r := newRig(t, sharedStack(t), teststack.BaselineRules)
 	r.exec(`DELETE FROM balance_points WHERE sandbox_id = $1`, r.box.ID)
 	r.depositTokens(func() { r.deposit(1) })
+	require.NoError(t, r.stack.Chain.Finalize())
 	r.must(r.Import(t.Context()))
 	held, err := r.box.Holdings(t.Context(), false)
 	require.NoError(t, err)
