@@ -31,6 +31,10 @@ type PlanRequest struct {
 	Fresh bool
 	// Screen refuses a program, or one of its instructions, before it is built. Nil lets everything through.
 	Screen func(program solana.PublicKey, instruction string) *sandbox.Refusal
+	// Rules, with their defaults spelled out, give a swap its venues and markets. Nil allows the venues that need no markets.
+	Rules *sandbox.Rules
+	// DirectOnly keeps a swap from the venues that ask a service for a route.
+	DirectOnly bool
 }
 
 // Plan gives an action's instructions, with their set-up and without compute budget or memo.

@@ -107,6 +107,9 @@ func TestTierOf_ReadsTheRequest(t *testing.T) {
 		`{"action":"call","args":{"program":"PumpSwap","function":"sell"}}`: priority.Exit,
 		`{"action":"call","args":{"program":"Pump.fun","function":"buy"}}`:  priority.Action,
 		`{"action":"withdraw","args":{"lamports":"all"}}`:                   priority.Action,
+		`{"action":"swap","args":{"from":"M","to":"sol","amount":"all"}}`:   priority.Exit,
+		`{"action":"swap","args":{"from":"SOL","to":"M","amount":"1"}}`:     priority.Action,
+		`{"action":"swap","args":{"from":"N","to":"M","amount":"1"}}`:       priority.Action,
 		invoke(sell): priority.Exit,
 		invoke(`{"program":"Token","instruction":"close_account"}`): priority.Exit,
 		invoke(sell + "," + buy):                                    priority.Action,
@@ -115,8 +118,8 @@ func TestTierOf_ReadsTheRequest(t *testing.T) {
 		action, err := sandbox.ParseAction([]byte(request))
 		require.NoError(t, err)
 		outline := registry.Outline(action)
-		require.Equal(t, want, tierOf(registry, store.AsAgent(uuid.New()), &outline), request)
-		require.Equal(t, priority.Owner, tierOf(registry, store.AsOwner(), &outline))
+		require.Equal(t, want, tierOf(registry, store.AsAgent(uuid.New()), action, &outline), request)
+		require.Equal(t, priority.Owner, tierOf(registry, store.AsOwner(), action, &outline))
 	}
 }
 

@@ -123,6 +123,7 @@ func (b *budgets) price(ctx context.Context, market string, instructions []solan
 func mintsNamed(action *sandbox.Action) string {
 	var mints strings.Builder
 	mints.Write(action.Args.Input["mint"])
+	mints.WriteString(action.Args.From + action.Args.To)
 	for _, instruction := range action.Args.Instructions {
 		mints.WriteString(instruction.Accounts["mint"])
 	}

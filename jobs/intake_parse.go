@@ -31,7 +31,7 @@ func (in *Intake) parse(who store.Principal, submission Submission) *request {
 		req.action, identity = action, row.Request
 		row.Action, row.Outline = action.Action, in.deps.Registry.Outline(action)
 		row.ValidFor, row.Lease = time.Duration(action.ValidForSeconds)*time.Second, lease
-		req.tier = tierOf(in.deps.Registry, who, &row.Outline)
+		req.tier = tierOf(in.deps.Registry, who, action, &row.Outline)
 	}
 	hash := sha256.Sum256(identity)
 	row.RequestHash = hash[:]
@@ -58,7 +58,7 @@ func salvage(body []byte) (action string, request json.RawMessage) {
 		return action, nil
 	}
 	var named struct{ Action string }
-	if json.Unmarshal(body, &named) == nil && slices.Contains([]string{sandbox.ActionInvoke, sandbox.ActionCall, sandbox.ActionWithdraw}, named.Action) {
+	if json.Unmarshal(body, &named) == nil && slices.Contains([]string{sandbox.ActionInvoke, sandbox.ActionCall, sandbox.ActionSwap, sandbox.ActionWithdraw}, named.Action) {
 		action = named.Action
 	}
 	return action, body

@@ -50,8 +50,11 @@ func isOverLimit(refusal *sandbox.Refusal) bool {
 	return refusal.Cap != nil && slices.Contains([]sandbox.Code{sandbox.CodeLimitWindow, sandbox.CodeLimitPerAction, sandbox.CodeLimitToken}, refusal.Code)
 }
 
-// amountOf finds the amount of a call, or of a lone instruction that takes nothing else.
+// amountOf finds the amount of a swap, a call, or of a lone instruction that takes nothing else.
 func amountOf(action *sandbox.Action) (place string, amount sandbox.Quantity, found bool) {
+	if action.Action == sandbox.ActionSwap {
+		return "args.amount", *action.Args.Amount, true
+	}
 	values, prefix := action.Args.Input, "input."
 	isAmount := func(key string) bool {
 		return slices.Contains([]string{"lamports", "amount", names.Fold("quoteAmount")}, key)

@@ -16,7 +16,7 @@ import (
 // sellablePart splits a refused sale of "all" into what may be sold and the rest. Both are zero for any other refusal,
 // and when the sandbox bought none of the balance.
 func sellablePart(action *sandbox.Action, verdict *guard.Verdict, refusal *sandbox.Refusal) (sellable, unsold sandbox.Amount) {
-	if verdict == nil || !verdict.Exit || refusal.Code != sandbox.CodeLimitToken || refusal.Remaining == nil || keyOfAll(action) == "" {
+	if verdict == nil || !verdict.Exit || refusal.Code != sandbox.CodeLimitToken || refusal.Remaining == nil || !sellsAll(action) {
 		return 0, 0
 	}
 	balance, notBought := verdict.Disposed[refusal.Mint], *refusal.Attempted
@@ -25,6 +25,13 @@ func sellablePart(action *sandbox.Action, verdict *guard.Verdict, refusal *sandb
 	}
 	unsold = notBought.Minus(*refusal.Remaining)
 	return balance - unsold, unsold
+}
+
+func sellsAll(action *sandbox.Action) bool {
+	if action.Action == sandbox.ActionSwap {
+		return action.Args.Amount.All
+	}
+	return keyOfAll(action) != ""
 }
 
 // keyOfAll gives the key of a call's amount, as the request spells it, if that is "all".
@@ -44,6 +51,10 @@ func sellingAtMost(action *sandbox.Action, amount sandbox.Amount) *sandbox.Actio
 		return action
 	}
 	capped := *action
+	if action.Action == sandbox.ActionSwap {
+		capped.Args.Amount = &sandbox.Quantity{Amount: amount}
+		return &capped
+	}
 	capped.Args.Input = maps.Clone(action.Args.Input)
 	capped.Args.Input[keyOfAll(action)] = json.RawMessage(amount.String())
 	return &capped

@@ -92,7 +92,7 @@ func (s *stages) build(ctx context.Context, o *order, with buildChoices, last *p
 	started := time.Now()
 	instructions, err := s.builder.Plan(ctx, chain.PlanRequest{
 		Action: sellingAtMost(o.action, with.sellAtMost), Wallet: o.wallet, Owner: o.owner, Allowlist: o.guard.Allowlist(),
-		MinSlot: o.terms.LastLandedSlot, AllLamports: with.allLamports, Fresh: with.fresh, Screen: o.guard.Screen,
+		MinSlot: o.terms.LastLandedSlot, AllLamports: with.allLamports, Fresh: with.fresh, Screen: o.guard.Screen, Rules: o.guard.Rules(),
 	})
 	s.Metrics.Stage(metrics.StageBuild, time.Since(started))
 	if failure, ok := errors.AsType[*rpc.Error](err); ok && failure.Method == "getProgramAccounts" && errors.Is(err, rpc.ErrUnsupported) {

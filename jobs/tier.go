@@ -12,9 +12,12 @@ import (
 
 // tierOf says how urgent an action is, from the request alone. Only the guard knows a true exit, so a request that
 // merely looks like one is let ahead too. The backlog bounds what that can gain.
-func tierOf(registry *chain.Registry, who store.Principal, outline *sandbox.Effects) priority.Tier {
+func tierOf(registry *chain.Registry, who store.Principal, action *sandbox.Action, outline *sandbox.Effects) priority.Tier {
 	if who.IsOwner() {
 		return priority.Owner
+	}
+	if action.Action == sandbox.ActionSwap && action.Args.To == sandbox.SOL {
+		return priority.Exit
 	}
 	tier := priority.Action
 	for _, instruction := range outline.Instructions {

@@ -6,6 +6,7 @@ import "encoding/json"
 const (
 	ActionInvoke   = "invoke"
 	ActionCall     = "call"
+	ActionSwap     = "swap"
 	ActionWithdraw = "withdraw"
 	// ActionExternal marks a record of a transaction that Paddock did not send.
 	ActionExternal = "external"
@@ -24,9 +25,9 @@ type Action struct {
 	Args            Args   `json:"args"`
 }
 
-// Grant names the grant that the action needs: a call uses invoke's.
+// Grant names the grant that the action needs: a call and a swap use invoke's.
 func (a *Action) Grant() string {
-	if a.Action == ActionCall {
+	if a.Action == ActionCall || a.Action == ActionSwap {
 		return ActionInvoke
 	}
 	return a.Action
@@ -41,6 +42,12 @@ type Args struct {
 	Program  string                     `json:"program,omitempty"`
 	Function string                     `json:"function,omitempty"`
 	Input    map[string]json.RawMessage `json:"input,omitempty"`
+
+	// From and To, each a mint or SOL, belong to swap, with Amount of From. MinOut, of To, may replace SlippageBps.
+	From        string  `json:"from,omitempty"`
+	To          string  `json:"to,omitempty"`
+	SlippageBps *Amount `json:"slippageBps,omitempty"`
+	MinOut      *Amount `json:"minOut,omitempty"`
 
 	// Lamports belongs to withdraw.
 	Lamports *Quantity `json:"lamports,omitempty"`

@@ -27,6 +27,7 @@ var actionExamples = map[string]string{
 	ActionInvoke: `{"action":"invoke","args":{"instructions":[{"program":"System","instruction":"transfer",` +
 		`"args":{"lamports":"1000000"},"accounts":{"to":"<address>"}}]}}`,
 	ActionCall:     `{"action":"call","args":{"program":"Pump.fun","function":"buy","input":{"mint":"<mint>","lamports":"100000000"}}}`,
+	ActionSwap:     `{"action":"swap","args":{"from":"SOL","to":"<mint>","amount":"100000000","slippageBps":100}}`,
 	ActionWithdraw: `{"action":"withdraw","args":{"lamports":"500000000"}}`,
 }
 
@@ -51,7 +52,11 @@ func ParseAction(body []byte) (*Action, error) {
 	}
 	if !known {
 		return nil, Refuse(CodeRequestInvalid, "There is no action %.40q.", request.Action).
-			WithHint(`Set "action" to invoke, call or withdraw, as in %s`, actionExamples[ActionWithdraw])
+			WithHint(`Set "action" to swap, call, invoke or withdraw, as in %s`, actionExamples[ActionWithdraw])
+	}
+	// A withdrawal that names a receiver, above all, must be told that it has no such key.
+	if key := action.Args.swapKey(); key != "" && action.Action != ActionSwap {
+		return nil, Refuse(CodeRequestInvalid, "The %s action takes no args.%s.", action.Action, key).WithHint("Send JSON such as %s", example)
 	}
 	if seconds := request.ValidForSeconds; seconds != nil {
 		if *seconds < 1 || *seconds > MaxValidForSeconds {
@@ -61,6 +66,7 @@ func ParseAction(body []byte) (*Action, error) {
 		action.ValidForSeconds = int(*seconds)
 	}
 	action.Args.TransactionFormat = names.Fold(action.Args.TransactionFormat)
+	action.Args.From, action.Args.To = swapSide(action.Args.From), swapSide(action.Args.To)
 	if problem := action.problem(); problem != "" {
 		return nil, Refuse(CodeIntentInvalid, "%s.", problem).WithHint("Follow this example: %s", example)
 	}
@@ -84,6 +90,8 @@ func (a *Action) problem() string {
 		return args.invokeProblem()
 	case ActionCall:
 		return cmp.Or(missing("args.program", args.Program), missing("args.function", args.Function))
+	case ActionSwap:
+		return args.swapProblem()
 	default:
 		return args.withdrawProblem()
 	}
@@ -101,7 +109,7 @@ func (a *Args) keyOfOtherAction(action string) string {
 		{"lamports", ActionWithdraw, a.Lamports != nil},
 		{"mint", ActionWithdraw, a.Mint != ""},
 		{"tokenAccount", ActionWithdraw, a.TokenAccount != ""},
-		{"amount", ActionWithdraw, a.Amount != nil},
+		{"amount", ActionWithdraw, a.Amount != nil && action != ActionSwap},
 		{"close", ActionWithdraw, a.Close},
 	} {
 		if key.set && key.action != action {

@@ -63,6 +63,8 @@ type PlanRequest struct {
 	AllLamports   uint64
 	Fresh         bool
 	Screen        func(program solana.PublicKey, instruction string) *sandbox.Refusal
+	Rules         *sandbox.Rules
+	DirectOnly    bool
 }
 
 // Plan gives an action's instructions, with their set-up and without compute budget or memo.
@@ -88,6 +90,9 @@ type plan struct {
 	// search is a query by filter or by owner that a step waits on, and found holds the results of those made.
 	search func(context.Context) error
 	found  map[[2]solana.PublicKey][]*onchain.Account
+	// questions holds what a swap has asked of each remote venue. They run under ctx, which ends with the plan.
+	questions map[solana.PublicKey]*question
+	ctx       context.Context
 
 	setUp, body []solana.Instruction
 	// open says whether the instructions so far leave a token account open or closed.
@@ -103,6 +108,9 @@ func (b *Builder) newPlan(request PlanRequest) *plan {
 }
 
 func (p *plan) run(ctx context.Context, build func() error) error {
+	var cancel context.CancelFunc
+	p.ctx, cancel = context.WithCancel(ctx)
+	defer cancel()
 	var read []solana.PublicKey
 	for range maxReadRounds {
 		p.setUp, p.body, p.open, p.wanted, p.search = nil, nil, nil, nil, nil
@@ -135,10 +143,12 @@ func (p *plan) addAction() error {
 		return Worst(p.addInvoke(args.Instructions), p.addAssertions())
 	case sandbox.ActionCall:
 		return Worst(p.addCall(args), p.addAssertions())
+	case sandbox.ActionSwap:
+		return Worst(p.addSwap(args), p.addAssertions())
 	case sandbox.ActionWithdraw:
 		return p.addWithdrawal(args)
 	default:
-		return Invalid("There is no action %.40q.", p.Action.Action).WithHint("Use invoke, call or withdraw.")
+		return Invalid("There is no action %.40q.", p.Action.Action).WithHint("Use swap, call, invoke or withdraw.")
 	}
 }
 
@@ -150,9 +160,4 @@ func (p *plan) screen(program solana.PublicKey, instruction string) error {
 		return refusal
 	}
 	return nil
-}
-
-// Allows reports whether the sandbox's rules allow an instruction.
-func (p *plan) Allows(program solana.PublicKey, instruction string) bool {
-	return p.screen(program, instruction) == nil
 }

@@ -39,11 +39,14 @@ func (p *Program) function(name string) (*Function, bool) {
 	return nil, false
 }
 
-// Call is a plan that is expanding a function. Its exported methods are what a venue builds with.
+// Call is a plan that is expanding a function or a swap. Its exported methods are what a venue builds with.
 type Call struct {
 	*plan
 	Program  *Program
 	Function *Function
+	// order and rules are set for a swap, which has no Function.
+	order *Order
+	rules *sandbox.Rules
 }
 
 func (p *plan) addCall(args *sandbox.Args) error {

@@ -110,12 +110,16 @@ func (p *pen) tryPlan(body string) (*sandbox.Action, []solana.Instruction, error
 	if err != nil {
 		return nil, nil, err
 	}
+	instructions, err := p.builder.Plan(p.Context(), p.request(action))
+	return action, instructions, err
+}
+
+func (p *pen) request(action *sandbox.Action) chain.PlanRequest {
 	request := chain.PlanRequest{Action: action, Wallet: p.wallet, Owner: p.owner, MinSlot: p.chain.Slot()}
 	if p.guard != nil {
-		request.Screen = p.guard.Screen
+		request.Screen, request.Rules = p.guard.Screen, p.guard.Rules()
 	}
-	instructions, err := p.builder.Plan(p.Context(), request)
-	return action, instructions, err
+	return request
 }
 
 func (p *pen) plan(body string) []solana.Instruction {

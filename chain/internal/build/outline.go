@@ -33,6 +33,8 @@ func outlined(action *sandbox.Action) []sandbox.InstructionRequest {
 		return nil
 	case action.Action == sandbox.ActionCall:
 		return []sandbox.InstructionRequest{{Program: action.Args.Program, Instruction: action.Args.Function}}
+	case action.Action == sandbox.ActionSwap:
+		return nil // Its venue is chosen when it is built.
 	case action.Action == sandbox.ActionWithdraw && action.Args.Lamports != nil:
 		return []sandbox.InstructionRequest{{Program: "System", Instruction: "transfer"}}
 	case action.Action == sandbox.ActionWithdraw:

@@ -26,6 +26,8 @@ type Venue struct {
 type Code struct {
 	// Functions are what the call action offers.
 	Functions []Function
+	// Swaps lets the swap action trade through the program.
+	Swaps *Swapper
 	// DescribePosition replaces the IDL's fields of a position. It returns a nil map to keep them.
 	DescribePosition func(ctx context.Context, reader onchain.Reader, minSlot uint64, description *idl.IDL, data []byte) (map[string]any, error)
 	// UsualPositions gives the addresses at which a wallet's positions mostly are, which can be read without a search.

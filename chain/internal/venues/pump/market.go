@@ -16,8 +16,12 @@ const standardSupply = 1_000_000_000_000_000
 
 var usdcMint = solana.MustPublicKeyFromBase58("EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v")
 
+func (c call) curveOf(mint solana.PublicKey) (solana.PublicKey, error) {
+	return c.Derive(pumpProgram, []byte("bonding-curve"), mint[:])
+}
+
 func (c call) readCurve(t *trade) error {
-	address, err := c.Derive(pumpProgram, []byte("bonding-curve"), t.mint[:])
+	address, err := c.curveOf(t.mint)
 	if err != nil {
 		return err
 	}
@@ -33,13 +37,14 @@ func (c call) readCurve(t *trade) error {
 	if t.curve, err = c.RecordOf(pumpProgram, "BondingCurve", address); err != nil {
 		return err
 	}
-	t.onPool = t.curve.Uint("complete") != 0
+	t.address, t.onPool = address, t.curve.Uint("complete") != 0
 	t.quoteMint = cmp.Or(t.curve.Address("quoteMint"), baseline.WrappedSOL)
 	return nil
 }
 
 func (c call) readCurveMarket(t *trade) error {
 	t.market = Market{Tokens: t.curve.Integer("virtualTokenReserves"), Quote: t.curve.Integer("virtualQuoteReserves")}
+	t.heldTokens, t.heldQuote = t.curve.Uint("realTokenReserves"), t.curve.Uint("realQuoteReserves")
 	global, pending := c.recordIn(t.step, "global", pumpProgram, "Global")
 	schedule, err := c.recordIn(t.step, "feeConfig", pumpFeeProgram, "FeeConfig")
 	if err = build.Worst(err, pending); err != nil {
@@ -73,6 +78,7 @@ func (c call) readPoolMarket(t *trade) error {
 	quote, _, quoteErr := c.TokenAccount(pool.Address("poolQuoteTokenAccount"))
 	_, mint, err := c.Mint(t.mint)
 	t.market = Market{Tokens: new(big.Int).SetUint64(tokens.Amount), Quote: new(big.Int).SetUint64(quote.Amount)}
+	t.address, t.heldTokens, t.heldQuote = address, tokens.Amount, quote.Amount
 	t.market.Quote.Add(t.market.Quote, pool.Integer("virtualQuoteReserves"))
 	supply := mint.Supply
 	if pool.Uint("isMayhemMode") != 0 {

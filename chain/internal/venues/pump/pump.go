@@ -14,8 +14,8 @@ var files embed.FS
 
 func init() {
 	build.Register(build.Venue{Name: "pump", Files: files, Programs: map[solana.PublicKey]build.Code{
-		pumpProgram:     {Functions: pumpFunctions},
-		pumpSwapProgram: {Functions: pumpSwapFunctions},
+		pumpProgram:     {Functions: pumpFunctions, Swaps: swapper},
+		pumpSwapProgram: {Functions: pumpSwapFunctions, Swaps: swapper},
 	}})
 }
 

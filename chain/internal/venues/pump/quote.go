@@ -44,14 +44,19 @@ func (m Market) Sell(tokens uint64) uint64 {
 	return clamp(gross.Sub(gross, m.feesOn(gross)))
 }
 
+// PurchaseFees is the part of spend that goes to fees.
+func (m Market) PurchaseFees(spend uint64) uint64 {
+	return min(spend, clamp(m.feesOn(m.beforeFees(spend))))
+}
+
+// SaleFees is what fees take from the proceeds of selling tokens.
+func (m Market) SaleFees(tokens uint64) uint64 {
+	return Market{Tokens: m.Tokens, Quote: m.Quote}.Sell(tokens) - m.Sell(tokens)
+}
+
 // Raise adds a share in basis points to an amount.
 func Raise(amount, bps uint64) uint64 {
 	return clamp(ratio(whole(amount), whole(WholeBps+bps), whole(WholeBps)))
-}
-
-// Lower takes a share in basis points, at most the whole, from an amount.
-func Lower(amount, bps uint64) uint64 {
-	return amount - clamp(ratio(whole(amount), whole(bps), whole(WholeBps)))
 }
 
 func (m Market) tokensFor(net *big.Int) uint64 {

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	defaultSlippageBps = 100
 	// A pool made before the account grew to this size is extended first, as the makers' client does.
 	fullPoolSize = 300
 	// dustSell can sell an amount that is worth less than its fees, on which a pool's plain sell fails.
@@ -65,6 +64,31 @@ type trade struct {
 	onPool          bool
 	step            *build.Step
 	market          Market
+	// address is the curve's or the pool's. What it really holds is less than the reserves that set its price.
+	address               solana.PublicKey
+	heldTokens, heldQuote uint64
+}
+
+func (t *trade) program() solana.PublicKey {
+	if t.onPool {
+		return pumpSwapProgram
+	}
+	return pumpProgram
+}
+
+// tokensFor is how many tokens spend buys, fees included. A curve that is told to spend exactly that rounds as a pool does.
+func (t *trade) tokensFor(spend uint64, exactly bool) (uint64, error) {
+	tokens := t.market.CurveBuy(spend)
+	if t.onPool || exactly {
+		tokens = t.market.PoolBuy(spend)
+	}
+	if !t.onPool {
+		tokens = min(tokens, t.heldTokens)
+	}
+	if tokens == 0 {
+		return 0, build.Invalid("%d buys none of this coin.", spend).WithHint("Spend more.")
+	}
+	return tokens, nil
 }
 
 func (c call) buy() error {
@@ -87,17 +111,14 @@ func (c call) buy() error {
 		return build.Invalid("This coin is priced in %s, not in SOL.", t.quoteMint).WithHint("Give input.quoteAmount, in raw units of that token.")
 	}
 	spend := uint64(cmp.Or(input.Lamports, input.QuoteAmount))
-	tokens := min(t.market.CurveBuy(spend), t.curve.Uint("realTokenReserves"))
-	if t.onPool {
-		tokens = t.market.PoolBuy(spend)
-	}
-	if tokens == 0 {
-		return build.Invalid("%d buys none of this coin.", spend).WithHint("Spend more.")
+	tokens, err := t.tokensFor(spend, false)
+	if err != nil {
+		return err
 	}
 	// The makers' client sets this too, so that the sandbox earns what the program pays for volume.
 	t.step.SetArg("trackVolume", json.RawMessage("true"))
 	if strings.Contains(t.step.Name(), "Exact") {
-		return c.addTrade(t, spend, spend, max(Lower(tokens, t.slippage), 1))
+		return c.addTrade(t, spend, spend, max(build.Lower(tokens, t.slippage), 1))
 	}
 	most := Raise(spend, t.slippage)
 	return c.addTrade(t, most, tokens, most)
@@ -124,18 +145,21 @@ func (c call) sell() error {
 			return err
 		}
 	}
-	proceeds := t.market.Sell(tokens)
-	if t.onPool && proceeds == 0 && c.Allows(pumpSwapProgram, dustSell) {
+	return c.addSale(t, tokens, build.Lower(t.market.Sell(tokens), t.slippage))
+}
+
+func (c call) addSale(t *trade, tokens, minOut uint64) (err error) {
+	if t.onPool && t.market.Sell(tokens) == 0 && c.Allows(pumpSwapProgram, dustSell) {
 		if t.step, err = c.NewStep(pumpSwapProgram, dustSell, build.Accounts{"mint": t.mint}); err != nil {
 			return err
 		}
 	}
-	return c.addTrade(t, 0, tokens, Lower(proceeds, t.slippage))
+	return c.addTrade(t, 0, tokens, minOut)
 }
 
-// openTrade finds where the coin trades, picks a form that the rules allow, and reads the market.
+// openTrade finds where the coin of a call trades, and opens that market.
 func (c call) openTrade(input tradeInput, onCurve, onPool []string) (*trade, error) {
-	t := &trade{slippage: defaultSlippageBps}
+	t := &trade{slippage: c.DefaultSlippageBps()}
 	if input.SlippageBps != nil {
 		t.slippage = uint64(*input.SlippageBps)
 	}
@@ -149,22 +173,27 @@ func (c call) openTrade(input tradeInput, onCurve, onPool []string) (*trade, err
 	if err := c.readCurve(t); err != nil {
 		return nil, err
 	}
+	return t, c.openMarket(t, onCurve, onPool)
+}
+
+// openMarket picks a form that the rules allow, and reads the market, for a coin whose curve has been read.
+func (c call) openMarket(t *trade, onCurve, onPool []string) (err error) {
 	if t.onPool {
 		if t.step, err = c.Step(pumpSwapProgram, build.Accounts{"mint": t.mint}, onPool...); err != nil {
-			return nil, graduated(err)
+			return graduated(err)
 		}
-		return t, c.readPoolMarket(t)
+		return c.readPoolMarket(t)
 	}
 	if c.Program.ID == pumpSwapProgram {
-		return nil, build.Invalid("This coin has not graduated, so it has no pool.").WithHint("Until it does, it trades only on Pump.fun. Call that, if the rules enable it.")
+		return build.Invalid("This coin has not graduated, so it has no pool.").WithHint("Until it does, it trades only on Pump.fun. Call that, if the rules enable it.")
 	}
 	for t.quoteMint != baseline.WrappedSOL && !strings.Contains(onCurve[0], "V2") {
 		onCurve = onCurve[1:]
 	}
 	if t.step, err = c.Step(pumpProgram, build.Accounts{"mint": t.mint}, onCurve...); err != nil {
-		return nil, err
+		return err
 	}
-	return t, c.readCurveMarket(t)
+	return c.readCurveMarket(t)
 }
 
 func graduated(err error) error {
