@@ -1,6 +1,10 @@
 package sandbox
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"time"
+)
 
 // MaxBudgets is the most budgets that one owner may have.
 const MaxBudgets = 100
@@ -28,4 +32,19 @@ type Budget struct {
 	// Remaining is what is left of Lamports, if that is set.
 	Remaining *Amount   `json:"remaining,omitempty"`
 	UpdatedAt time.Time `json:"updatedAt"`
+}
+
+// Validate checks the amounts and the window. Its error starts with the key at fault.
+func (t BudgetTerms) Validate() error {
+	switch {
+	case t.Lamports == nil && t.LossLamports == nil:
+		return errors.New("lamports: a budget needs it, or lossLamports, or both")
+	case t.Lamports != nil && *t.Lamports == 0:
+		return errors.New("lamports: it must be above 0; to stop all spending, pause the sandboxes")
+	case t.LossLamports != nil && *t.LossLamports == 0:
+		return errors.New("lossLamports: it must be above 0")
+	case t.WindowSeconds < 1 || t.WindowSeconds > MaxWindowSeconds:
+		return fmt.Errorf("windowSeconds: it must be from 1 to %d, which is 366 days", MaxWindowSeconds)
+	}
+	return nil
 }

@@ -91,6 +91,7 @@ func (s *Server) mount() error {
 	s.fleetRoutes()
 	s.termsRoutes()
 	s.webhookRoutes()
+	s.budgetRoutes()
 
 	document, err := describe(s.huma.OpenAPI())
 	if err != nil {

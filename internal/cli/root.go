@@ -117,6 +117,7 @@ func (a *app) ownerCommand() *cobra.Command {
 		a.createCommand(), a.ownerListCommand(), a.labelCommand(), a.ownerRulesCommand(), a.programsCommand(),
 		a.agentCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(), a.pauseCommand(), a.resumeCommand(),
 		a.fundCommand(), a.ownerWithdrawCommand(), a.sweepCommand(), a.applyCommand(),
+		a.budgetCommand(),
 		a.ownerHistoryCommand(), a.ownerHoldingsCommand(), a.ownerWatchCommand(), a.logCommand(), a.webhookCommand(), a.signOutCommand(),
 	)
 	cmd.PersistentPreRun = func(*cobra.Command, []string) { a.ownerOnly = true }
