@@ -12,6 +12,7 @@ import (
 	"github.com/gagliardetto/solana-go/programs/system"
 
 	"paddock/chain/internal/build"
+	"paddock/internal/base/lookup"
 	"paddock/sandbox"
 )
 
@@ -59,18 +60,22 @@ func (u *Unsigned) Wire(signature solana.Signature) []byte {
 }
 
 // Compile makes a transaction of the instructions. One that is too large or needs another signer is a *sandbox.Refusal.
+// Lookup tables that the builder has read for a route are used where v0 needs them.
 func Compile(instructions []solana.Instruction, envelope Envelope) (*Unsigned, error) {
 	if envelope.Format == sandbox.FormatV1 {
-		return compileAs(solana.MessageVersionV1, instructions, &envelope)
+		return compileAs(solana.MessageVersionV1, instructions, &envelope, nil)
 	}
-	unsigned, err := compileAs(solana.MessageVersionV0, instructions, &envelope)
+	unsigned, err := compileAs(solana.MessageVersionV0, instructions, &envelope, nil)
+	if tables := tablesOf(instructions); err != nil && len(tables) > 0 {
+		unsigned, err = compileAs(solana.MessageVersionV0, instructions, &envelope, tables)
+	}
 	if err != nil && envelope.Format != sandbox.FormatV0 {
-		return compileAs(solana.MessageVersionV1, instructions, &envelope)
+		return compileAs(solana.MessageVersionV1, instructions, &envelope, nil)
 	}
 	return unsigned, err
 }
 
-func compileAs(version solana.MessageVersion, instructions []solana.Instruction, envelope *Envelope) (*Unsigned, error) {
+func compileAs(version solana.MessageVersion, instructions []solana.Instruction, envelope *Envelope, tables []lookup.Table) (*Unsigned, error) {
 	message := solana.Message{RecentBlockhash: envelope.Blockhash}
 	if _, err := message.SetVersion(version); err != nil {
 		return nil, fmt.Errorf("compile transaction: %w", err)
@@ -94,9 +99,14 @@ func compileAs(version solana.MessageVersion, instructions []solana.Instruction,
 	if err != nil {
 		return nil, err
 	}
+	ownKeys, writableKeys := len(message.AccountKeys), message.AccountKeys[:writable:writable]
+	if len(tables) > 0 {
+		ownKeys, writableKeys = moveKeysToTables(&message, writable, all, tables)
+	}
 	if err := layOutCalls(&message, all); err != nil {
 		return nil, err
 	}
+	message.AccountKeys = message.AccountKeys[:ownKeys]
 	encoded, err := message.MarshalBinary()
 	if err != nil {
 		return nil, fmt.Errorf("compile transaction: %w", err)
@@ -104,7 +114,7 @@ func compileAs(version solana.MessageVersion, instructions []solana.Instruction,
 	if size := len(encoded) + signatures; size > limit {
 		return nil, build.Invalid("The transaction is %d bytes; its format holds %d.", size, limit).WithHint("%s", hint)
 	}
-	return &Unsigned{Message: encoded, Writable: message.AccountKeys[:writable:writable]}, nil
+	return &Unsigned{Message: encoded, Writable: writableKeys}, nil
 }
 
 func (e *Envelope) appendBudget(all []solana.Instruction) []solana.Instruction {
