@@ -7,6 +7,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/internal/base/baseline"
+	"paddock/internal/base/lighthouse"
 	"paddock/sandbox"
 )
 
@@ -103,7 +104,8 @@ func (t *Trace) grossOutflow(wallet solana.PublicKey, net sandbox.Delta) sandbox
 		gross = sandbox.Amount(t.Fee)
 	}
 	for call := range t.callsInOrder() {
-		if call.Program == baseline.System {
+		// Lighthouse only borrows the rent of its memory. If that did not come back, it is in the net loss.
+		if call.Program == baseline.System && (call.parent == nil || call.parent.Program != lighthouse.ID) {
 			gross = gross.Plus(paidBy(wallet, call.Call))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"paddock/chain/internal/decodeonly"
 	"paddock/chain/internal/idl"
 	"paddock/internal/base/baseline"
+	"paddock/internal/base/lighthouse"
 	"paddock/sandbox"
 )
 
@@ -26,6 +27,10 @@ func (r *Registry) decoderOf(id solana.PublicKey) programDecoder {
 	}
 	if known, ok := decodeonly.ByID(id); ok {
 		return programDecoder{name: known.Name, idl: known}
+	}
+	if id == lighthouse.ID {
+		known, _ := lighthouseIDL() // A test reads it.
+		return programDecoder{name: "Lighthouse", idl: known}
 	}
 	return programDecoder{}
 }

@@ -31,6 +31,11 @@
 //  8. bounds.go refuses what a limit could not hold. verdict.go and debits.go turn the outlay into charges.
 //  9. admit.go weighs those against usage, with limits.go, exit_reserve.go and pace.go. overrun.go is for the landing.
 //
+// What the chain is made to enforce:
+//
+//  10. floors.go spreads the worst case over the sandbox's accounts, and brackets.go turns that into assertions.
+//     assertions.go finds them in a trace. amend.go refuses a trial that lacks them, and says what to add.
+//
 // guard.go verifies the owner's signature, and spell.go writes out the defaults that the owner signs. The other files
 // cannot let anything through: screen.go refuses early, failed_trial.go, wording.go and fit.go choose words,
 // describe.go puts rules into words, and compare.go and cautions.go review a change of them.
@@ -42,6 +47,7 @@
 //   - The table of baseline instructions, and which of them an agent or a program may call (internal/base/baseline).
 //   - Each program's policy.json, its compiler, and the references that find an account in a call (internal/base/policy).
 //   - [chain.ParseSimulation], which must fail on a reply that is incomplete, and [sandbox.ParseRules].
+//   - Under assertOnChain, the bytes of Lighthouse's calls (internal/base/lighthouse), and that program itself.
 //   - The worker's sign stage, which signs the very message that was simulated, under the sandbox's lock, and the
 //     store's sums of usage.
 //

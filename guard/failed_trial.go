@@ -69,8 +69,8 @@ func checkPlainTransfers(e *evidence) *sandbox.Refusal {
 
 // failedCall gives the top-level call that failed, or nil.
 func failedCall(e *evidence) *replay.Step {
-	if f := failureOf(e.trace.Err); f.call >= 0 && f.call < len(e.outlay.calls) {
-		return e.outlay.calls[f.call].root
+	if i := ownCallIndex(e.scene, failureOf(e.trace.Err).call); i >= 0 && i < len(e.outlay.calls) {
+		return e.outlay.calls[i].root
 	}
 	return nil
 }

@@ -26,6 +26,7 @@ var checks = []check{
 	checkTipAccountsUnnamed,
 	checkTip,
 	checkHookReach,
+	checkMemoryUnnamed,
 	checkRoles,
 	checkFlows,
 	checkDirectCredits,
@@ -43,6 +44,7 @@ var failedTrialChecks = []check{
 	checkInstructions,
 	checkExitCalls,
 	checkTipAccountsUnnamed,
+	checkAssertionsRan,
 	checkPlainTransfers,
 	checkFunds,
 	refuseFailedTrial,
@@ -68,6 +70,9 @@ func (g *Guard) Judge(trace *chain.Trace, withdrawal bool) Verdict {
 	verdict.Refusal = firstRefusal(e, list)
 	if verdict.Refusal == nil && trace.Simulated {
 		verdict.Refusal = g.checkPerAction(&verdict)
+	}
+	if verdict.Refusal == nil && trace.Simulated {
+		verdict.Refusal = verdict.checkBoundsWritten(e)
 	}
 	verdict.Exit = e.exit && verdict.Refusal == nil
 	return verdict

@@ -30,6 +30,8 @@ type callOutlay struct {
 	costs, bounds tally
 	// rent is what the trace paid, and rentAtRisk what another state of the chain could add to it.
 	rent, rentAtRisk sandbox.Amount
+	// rentAtRiskElsewhere is the part of that which an earlier call would pay, to open an account for this one.
+	rentAtRiskElsewhere sandbox.Amount
 	// mayBeRent is the part of the SOL cost that went where a top-up of rent could also have gone.
 	mayBeRent sandbox.Amount
 	// paysWrapped is set when the SOL cost comes from a token account, and not from the wallet.

@@ -132,6 +132,9 @@ func (o *outlay) addRentAtRisk(s *scene) {
 		case account.Closed == nil || !s.isOwn(account):
 			call := o.payerOfRent(s, step, account)
 			call.rentAtRisk = call.rentAtRisk.Plus(more)
+			if call.root != step.Root {
+				call.rentAtRiskElsewhere = call.rentAtRiskElsewhere.Plus(more)
+			}
 		case account.Before > 0:
 			o.rentLent = o.rentLent.Plus(more)
 		}

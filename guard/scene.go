@@ -53,7 +53,7 @@ const (
 var eventTag = []byte{0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d}
 
 func newScene(g *Guard, trace *chain.Trace, withdrawal bool) *scene {
-	s := &scene{Replay: replay.Of(trace, g.wallet), guard: g, trace: trace, withdrawal: withdrawal || g.forOwner}
+	s := &scene{Replay: replay.Of(g.withoutAssertions(trace), g.wallet), guard: g, trace: trace, withdrawal: withdrawal || g.forOwner}
 	s.setTipAside()
 	s.frames = make([]frame, len(s.Steps))
 	for i, step := range s.Steps {

@@ -42,6 +42,8 @@ type Verdict struct {
 	balances sandbox.Debits
 	wallet   walletOutcome
 	yield    yield
+	// amendment is set for a trial that lacks only the bounds that follow from it.
+	amendment *amendment
 }
 
 // unbounded stands in Worst for a cost that no argument bounds.

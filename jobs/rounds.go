@@ -29,6 +29,8 @@ type round struct {
 // choices is all that one round hands on to the next. The zero value is a first round's.
 type choices struct {
 	build buildChoices
+	// amended adds to the plan the bounds that its last trial called for.
+	amended amendedPlan
 	// measured is the compute that this action was found to need. measureAgain distrusts what like actions needed.
 	measured     *measure
 	measureAgain bool
@@ -70,6 +72,8 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 		next.measured = r.trial.measured
 	case errors.Is(cause, errBalanceFound):
 		next.exactBudget, next.build.allLamports = &r.trial.budget, r.trial.trace.Keys[0].After
+	case r.mayAmend():
+		next.amended, next.measured = r.amend(), nil
 	case isIncomplete(cause) && next.incompleteRetries < maxIncompleteRetries:
 		next.incompleteRetries++
 	case isPassingNodeFault(cause) && next.nodeRetries < maxNodeRetries:
@@ -99,6 +103,7 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 // delayAfter gives the time that the node needs before the next round.
 func (r round) delayAfter(cause error) time.Duration {
 	switch {
+	case r.mayAmend():
 	case isIncomplete(cause):
 		return retryDelay(r.choices.incompleteRetries)
 	case isPassingNodeFault(cause):

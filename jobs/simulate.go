@@ -49,6 +49,7 @@ type budget struct {
 
 // simulate runs a plan once. With the error of a round that only found something out, the trial is there too.
 func (s *stages) simulate(ctx context.Context, o *order, p *plan, with choices) (*trial, error) {
+	p = with.amended.of(p)
 	shape := shapeOf(p.instructions)
 	budget := s.chooseBudget(ctx, o, p, shape, with)
 	started := time.Now()

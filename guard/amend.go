@@ -1,0 +1,45 @@
+package guard
+
+import (
+	"github.com/gagliardetto/solana-go"
+
+	"paddock/sandbox"
+)
+
+// Some bounds can be written into a transaction only once a trial has shown what it does. A first trial lacks them,
+// and is refused with an amendment. The amended transaction has a trial of its own, which is judged from the start.
+
+// amendment is what a trial's instructions lack.
+type amendment struct {
+	brackets []bracket
+}
+
+// Amendment is nil unless a trial was refused only for want of bounds that follow from it, such as its assertions.
+// The function takes the instructions of [chain.Builder.Plan] and gives those to try next.
+func (v Verdict) Amendment() func([]solana.Instruction) []solana.Instruction {
+	if v.amendment == nil {
+		return nil
+	}
+	return v.amendment.apply
+}
+
+func (a *amendment) apply(instructions []solana.Instruction) []solana.Instruction {
+	return enclose(instructions, a.brackets)
+}
+
+// checkBoundsWritten is the last check of a trial, since it is the only one that another trial can mend.
+func (v *Verdict) checkBoundsWritten(e *evidence) *sandbox.Refusal {
+	if !e.guard.asserts() {
+		return nil
+	}
+	brackets, refusal := bracketsOf(e)
+	if refusal != nil {
+		return refusal
+	}
+	if !hasBrackets(e.scene, brackets) {
+		v.amendment = &amendment{brackets: brackets}
+		return sandbox.Refuse(sandbox.CodeGuardUnavailable, "The transaction does not carry the bounds that its trial calls for.").WithHint("Try again.")
+	}
+	v.Debits = add(v.Debits, sandbox.SOL, min(memoryRent(brackets), v.balances[sandbox.SOL].Minus(v.Debits[sandbox.SOL])))
+	return nil
+}
