@@ -142,6 +142,9 @@ func (in *Intake) submit(ctx context.Context, who store.Principal, submission Su
 	ctx = context.WithoutCancel(ctx)
 	req := in.parse(who, submission)
 	req.row.TokenName = acting.Name(ctx)
+	if req.action != nil && who.IsOwner() && req.action.Action != sandbox.ActionWithdraw && !acting.Liquidates(ctx) {
+		req.action, req.row.Refusal = nil, ownerOnlyWithdraws()
+	}
 	answer, err := in.commits[req.tier].Do(ctx, req)
 	switch {
 	case err != nil:

@@ -27,18 +27,23 @@ func permit(who store.Principal, terms store.Terms, action *sandbox.Action) *san
 	case terms.Paused:
 		return sandbox.Refuse(sandbox.CodePaused, "The sandbox is paused.").WithHint("Only the owner can resume it.")
 	case terms.RulesRevision == 0:
-		return sandbox.Refuse(sandbox.CodeRulesMissing, "The sandbox has no rules yet.").
-			WithHint("Ask the owner to sign some with `a4 owner rules sign`.")
+		return rulesMissing()
 	}
 	return nil
 }
 
-// The owner can always get everything out, so neither pause nor rules apply.
+func rulesMissing() *sandbox.Refusal {
+	return sandbox.Refuse(sandbox.CodeRulesMissing, "The sandbox has no rules yet.").
+		WithHint("Ask the owner to sign some with `a4 owner rules sign`.")
+}
+
+// The owner can always get everything out, so no pause applies. A withdrawal needs no rules either.
 func permitOwner(terms store.Terms, action *sandbox.Action) *sandbox.Refusal {
 	switch {
-	case action.Action != sandbox.ActionWithdraw:
-		return sandbox.Refuse(sandbox.CodeActionNotGranted, "An owner's session can only withdraw.").
-			WithHint("Use the key of an agent that is granted invoke.")
+	case action.Action != sandbox.ActionWithdraw && !isSwapForSOL(action):
+		return ownerOnlyWithdraws()
+	case action.Action != sandbox.ActionWithdraw && terms.RulesRevision == 0:
+		return rulesMissing()
 	case terms.Wallet == "":
 		return sandbox.Refuse(sandbox.CodeGuardUnavailable, "The sandbox has no wallet yet.").
 			WithHint("A worker gives it one within seconds. If this lasts, the operator should check that one is running.")

@@ -57,6 +57,9 @@ func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, who store.Princi
 	if err != nil {
 		return nil, err
 	}
+	if who.IsOwner() && !o.isWithdrawal() {
+		return nil, ownerOnlyWithdraws()
+	}
 	// The caller is waiting, and can ask again itself.
 	r := round{choices: choices{incompleteRetries: maxIncompleteRetries, nodeRetries: maxNodeRetries}}
 	for {
@@ -79,6 +82,9 @@ func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, who store.Princi
 }
 
 func (p *Previewer) weigh(ctx context.Context, o *order, r round) (*sandbox.Preview, error) {
+	if err := o.checkExitsOnly(o.terms, r.verdict); err != nil {
+		return nil, err
+	}
 	windows, mints := o.guard.Needs(*r.verdict)
 	usage, err := p.stages.Store.Usage(ctx, o.sandboxID, windows, mints)
 	if err != nil {

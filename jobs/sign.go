@@ -95,7 +95,7 @@ func (w *Worker) signUnderLock(c candidate, locked store.Locked) (signing *store
 		Signature: signature, Bytes: c.trial.unsigned.Wire(signature),
 		SigningSlot: c.trial.blockhash.Slot, LastValidHeight: c.trial.blockhash.LastValidBlockHeight,
 		Trial:         store.WalletBalance{Slot: c.trial.trace.Slot, Lamports: c.trial.trace.Keys[0].Before},
-		RulesRevision: c.terms.RulesRevision, Withdrawal: c.isWithdrawal(), Pipeline: guard.Pipeline, StartedAt: c.started,
+		RulesRevision: c.terms.RulesRevision, Withdrawal: c.isWithdrawal(), Exit: c.verdict.Exit, Pipeline: guard.Pipeline, StartedAt: c.started,
 		Charges: admission.Charges, Debits: c.verdict.Debits, Worst: c.verdict.Worst, Warnings: c.plan.warnings(admission),
 	}, nil
 }
@@ -110,10 +110,13 @@ func (c candidate) recheck(locked store.Locked) (none guard.Admission, err error
 		return none, sandbox.Refuse(sandbox.CodeGrantMissing, "The key that asked for this action has been replaced.").WithHint("Ask again with the agent's new key.")
 	case locked.TimeLeft <= 0:
 		return none, stale()
-	case !c.who.IsOwner() && (locked.RulesRevision != c.terms.RulesRevision || locked.RulesStamp != c.terms.RulesStamp):
+	case !isOwnersWithdrawal(c.who, c.action) && (locked.RulesRevision != c.terms.RulesRevision || locked.RulesStamp != c.terms.RulesStamp):
 		return none, fmt.Errorf("%w: the rules changed during the trial", errWaiting)
 	case locked.TrialOutdated || time.Since(c.trial.ranAt) > maxTrialAge:
 		return none, fmt.Errorf("%w: the trial is out of date", errWaiting)
+	}
+	if err := c.checkExitsOnly(locked.Terms, c.verdict); err != nil {
+		return none, err
 	}
 	admission, err := admit(c.guard, c.verdict, locked.Usage)
 	if err != nil {

@@ -62,7 +62,7 @@ func (s *stages) open(ctx context.Context, id, sandboxID uuid.UUID, who store.Pr
 	if refusal := permit(who, terms, action); refusal != nil {
 		return nil, refusal
 	}
-	if who.IsOwner() {
+	if isOwnersWithdrawal(who, action) {
 		terms.RulesRevision, terms.RulesStamp = 0, 0
 	}
 	o := &order{id: id, sandboxID: sandboxID, who: who, terms: terms, action: action}

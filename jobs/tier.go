@@ -16,7 +16,7 @@ func tierOf(registry *chain.Registry, who store.Principal, action *sandbox.Actio
 	if who.IsOwner() {
 		return priority.Owner
 	}
-	if action.Action == sandbox.ActionSwap && action.Args.To == sandbox.SOL {
+	if isSwapForSOL(action) {
 		return priority.Exit
 	}
 	tier := priority.Action

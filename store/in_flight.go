@@ -25,14 +25,15 @@ type Resend struct {
 }
 
 // ClaimResends takes up to limit transactions that have not been seen on chain and may still be sent:
-// before their deadline, and not held back by a pause.
+// before their deadline, and not held back by a pause. None holds back the owner's side, and exits only no way out.
 func (s *Store) ClaimResends(ctx context.Context, limit int) ([]Resend, error) {
 	var resends []Resend
 	err := s.lease(ctx, `
 		UPDATE in_flight SET resend_at = now() + $2::interval WHERE action_id = ANY(ARRAY(
 			SELECT action_id FROM in_flight f
 			WHERE released_slot = 9223372036854775807 AND landed_slot IS NULL AND resend_at <= now() AND deadline > now()
-				AND (rules_revision = 0 OR NOT (SELECT paused FROM sandboxes WHERE id = f.sandbox_id))
+				AND (rules_revision = 0 OR (SELECT NOT paused OR exits_only AND (f.is_exit OR f.withdrawal) FROM sandboxes WHERE id = f.sandbox_id)
+					OR (SELECT agent_id IS NULL FROM actions WHERE id = f.action_id))
 			ORDER BY resend_at LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED))
 		RETURNING action_id, signed_bytes, deadline - now()`, []any{limit, resendInterval},
 		func(rows pgx.Rows) (err error) {

@@ -201,7 +201,7 @@ func queueViolation(batch *pgx.Batch, actionID uuid.UUID, violation *sandbox.Ref
 	reason := storableText(fmt.Sprintf("Action %s broke the rules when it landed: %s", actionID, violation.Message))
 	batch.Queue(`
 		WITH flagged AS (UPDATE history SET violation = $2 WHERE id = $1 AND violation IS NULL RETURNING sandbox_id),
-		paused AS (UPDATE sandboxes SET paused = true, paused_reason = $3 WHERE id = (SELECT sandbox_id FROM flagged) RETURNING id, owner_address)
+		paused AS (UPDATE sandboxes SET paused = true, exits_only = false, paused_reason = $3 WHERE id = (SELECT sandbox_id FROM flagged) RETURNING id, owner_address)
 		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
 		SELECT owner_address, id, 'guard', 'sandbox.pause', $3 FROM paused`, actionID, jsonOrNull(violation), reason)
 }

@@ -18,7 +18,7 @@ func (s *Store) Quarantine(ctx context.Context, sandboxID uuid.UUID, reason stri
 	batch := &pgx.Batch{}
 	batch.Queue(`SELECT FROM sandboxes WHERE `+chosen+`id) ORDER BY id FOR NO KEY UPDATE`, sandboxID)
 	batch.Queue(`
-		WITH paused AS (UPDATE sandboxes SET paused = true, paused_reason = $2 WHERE NOT paused AND `+chosen+`id) RETURNING id, owner_address),
+		WITH paused AS (UPDATE sandboxes SET paused = true, exits_only = false, paused_reason = $2 WHERE (NOT paused OR exits_only) AND `+chosen+`id) RETURNING id, owner_address),
 		logged AS (
 			INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail) SELECT owner_address, id, 'restore', 'sandbox.pause', $2 FROM paused)
 		SELECT count(*) FROM paused`, sandboxID, reason).QueryRow(func(row pgx.Row) error { return row.Scan(&paused) })

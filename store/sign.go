@@ -47,6 +47,7 @@ type Signing struct {
 	// RulesRevision is zero for the owner's own withdrawal.
 	RulesRevision int
 	Withdrawal    bool
+	Exit          bool
 	Pipeline      string
 	StartedAt     time.Time
 	Charges       sandbox.Charges
@@ -201,19 +202,19 @@ func (r *signedRows) queue(batch *pgx.Batch, programSet int64) {
 				signature = new.signature_text, pipeline = new.pipeline, started_at = new.started_at, signed_at = statement_timestamp(),
 				rules_revision = new.revision, worst_case = new.worst_case, warnings = new.warnings, program_set = nullif($18::bigint, 0)
 			FROM unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[],
-				$9::integer[], $10::boolean[], $11::integer[], $12::integer[], $16::json[], $17::json[], $19::bigint[], $20::numeric[])
+				$9::integer[], $10::boolean[], $11::integer[], $12::integer[], $16::json[], $17::json[], $19::bigint[], $20::numeric[], $21::boolean[])
 				new (id, signature_text, pipeline, started_at, signature, bytes, signing_slot, last_valid_height, revision, withdrawal, first, last,
-					worst_case, warnings, trial_slot, trial_lamports)
+					worst_case, warnings, trial_slot, trial_lamports, is_exit)
 			WHERE a.id = new.id AND a.id = ANY($1)
 			RETURNING a.sandbox_id, a.created_at, a.deadline, a.signed_at, new.*
 		), claimed AS (
 			INSERT INTO signatures SELECT signature_digest(sandbox_id, signature_text), id, created_at FROM signed
 		)
 		INSERT INTO in_flight (action_id, sandbox_id, signature, signed_bytes, signed_at, deadline, signing_slot, last_valid_height,
-			rules_revision, withdrawal, reserved_meters, reserved_amounts, resend_at, check_at, trial_slot, trial_lamports)
+			rules_revision, withdrawal, reserved_meters, reserved_amounts, resend_at, check_at, trial_slot, trial_lamports, is_exit)
 		SELECT id, sandbox_id, signature, bytes, signed_at, deadline, signing_slot, last_valid_height, revision, withdrawal,
 			coalesce(($13::text[])[first:last], '{}'), coalesce(($14::numeric[])[first:last], '{}'), signed_at + $15::interval, signed_at,
-			trial_slot, trial_lamports
+			trial_slot, trial_lamports, is_exit
 		FROM signed`,
 		r.ids,
 		column(r.signings, func(s *Signing) string { return s.Signature.String() }),
@@ -229,5 +230,6 @@ func (r *signedRows) queue(batch *pgx.Batch, programSet int64) {
 		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Worst) }),
 		column(r.signings, func(s *Signing) []byte { return jsonUnlessEmpty(s.Warnings) }), programSet,
 		column(r.signings, func(s *Signing) uint64 { return s.Trial.Slot }),
-		column(r.signings, func(s *Signing) uint64 { return s.Trial.Lamports }))
+		column(r.signings, func(s *Signing) uint64 { return s.Trial.Lamports }),
+		column(r.signings, func(s *Signing) bool { return s.Exit }))
 }

@@ -17,7 +17,7 @@ func (s *Store) NoteIndexerPass(ctx context.Context) error {
 }
 
 // FlightsHoldingUpOwners gives nothing while indexers work. Once none has finished a pass for the length of patience,
-// it gives the unsettled flights, signed at least that long ago, of each sandbox whose owner has a withdrawal under way.
+// it gives the unsettled flights, signed at least that long ago, of each sandbox whose owner has a withdrawal or a sale under way.
 func (s *Store) FlightsHoldingUpOwners(ctx context.Context, patience time.Duration, limit int) ([]Flight, error) {
 	rows, _ := s.pool.Query(ctx, `
 		WITH unread AS MATERIALIZED (
@@ -28,7 +28,7 @@ func (s *Store) FlightsHoldingUpOwners(ctx context.Context, patience time.Durati
 		SELECT `+flightColumns+` FROM in_flight
 		WHERE released_slot = 9223372036854775807 AND check_at <= now() AND signed_at < now() - $1::interval AND sandbox_id = ANY(ARRAY(
 			SELECT sandbox_id FROM unread WHERE by_owner
-				OR (SELECT true FROM actions WHERE sandbox_id = unread.sandbox_id AND status = 'queued' AND agent_id IS NULL LIMIT 1)))
+				OR (SELECT true FROM actions WHERE sandbox_id = unread.sandbox_id AND agent_id IS NULL LIMIT 1)))
 		ORDER BY check_at LIMIT $2`, patience, limit)
 	flights, err := pgx.CollectRows(rows, scanFlight)
 	if err != nil {

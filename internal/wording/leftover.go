@@ -6,7 +6,7 @@ import (
 	"paddock/sandbox"
 )
 
-// Leftover says what a sweep or a withdrawal left, how much, and where.
+// Leftover says what a sweep, a withdrawal or a liquidation left, how much, and where.
 func Leftover(left sandbox.Leftover) string {
 	switch {
 	case left.Amount == nil:
@@ -15,6 +15,8 @@ func Leftover(left sandbox.Leftover) string {
 		return SOL(*left.Amount)
 	case left.Mint == "":
 		return SOL(*left.Amount) + " in " + left.Account
+	case left.Account == "":
+		return left.Amount.String() + " raw units of " + left.Mint
 	default:
 		return left.Amount.String() + " raw units of " + left.Mint + " in " + left.Account
 	}
