@@ -200,8 +200,9 @@ func register[In, Out any](s *Server, r route, handler func(context.Context, *re
 			ctx = huma.WithContext(ctx, priority.WithTier(ctx.Context(), r.tier(ctx.Context())))
 			var err error
 			if req := requestOf(ctx.Context()); r.lapsed && r.audience == agents {
-				if req.leaveDoor, err = s.door.enter(ctx.Header("Authorization"), req.body); err == nil {
-					defer req.leaveDoor(nil)
+				var leave func()
+				if req.leaveDoor, leave, err = s.door.enter(ctx.Header("Authorization"), req.body); err == nil {
+					defer leave()
 				}
 			}
 			if err == nil {
