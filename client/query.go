@@ -46,7 +46,8 @@ func segment(name string) string {
 }
 
 func listParams(q sandbox.ListQuery) url.Values {
-	return params("cursor", q.Cursor, "limit", number(q.Limit), "search", q.Search, "label", joined(q.Labels), "status", string(q.Status))
+	return params("cursor", q.Cursor, "limit", number(q.Limit), "search", q.Search, "label", joined(q.Labels), "status", string(q.Status),
+		"archived", flag(q.Archived))
 }
 
 func historyParams(q sandbox.HistoryQuery) url.Values {

@@ -8,6 +8,7 @@ import (
 
 	"paddock/chain"
 	"paddock/internal/base/ownersig"
+	"paddock/internal/base/rulestext"
 	"paddock/sandbox"
 )
 
@@ -50,14 +51,10 @@ func open(signed sandbox.SignedRules, subject sandbox.RulesSubject, registry *ch
 	if walletErr != nil || ownerErr != nil {
 		return nil, errors.New("the sandbox's wallet or owner is not an address")
 	}
-	message, err := sandbox.RulesMessage(subject, signed.Revision, signed.Document)
-	if err != nil {
+	if err := rulestext.Check(signed, subject); err != nil {
 		return nil, err
 	}
-	if message != signed.Message {
-		return nil, errors.New("the signed message is for other rules, or another revision, sandbox, owner or cluster")
-	}
-	if !ownersig.Verify(owner, message, signed.Signature) {
+	if !ownersig.Verify(owner, signed.Message, signed.Signature) {
 		return nil, errors.New("the signature is not the owner's")
 	}
 	rules, err := sandbox.ParseRules([]byte(signed.Document))

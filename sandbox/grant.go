@@ -27,6 +27,8 @@ type Agent struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
 	CreatedAt time.Time `json:"createdAt"`
+	// Archived is set for an agent that its owner has retired. It has no key and no grant.
+	Archived bool `json:"archived,omitempty"`
 	// Key is shown once, when it is made.
 	Key string `json:"key,omitempty"`
 }

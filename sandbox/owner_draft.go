@@ -7,6 +7,8 @@ type RulesDraft struct {
 	Document string       `json:"document"`
 	Subject  RulesSubject `json:"subject"`
 	Message  string       `json:"message"`
+	// MessageWithLimits is there on request. The owner may sign it in place of Message.
+	MessageWithLimits string `json:"messageWithLimits,omitempty"`
 	// Unchanged is true if the rules in force are this same document.
 	Unchanged bool     `json:"unchanged"`
 	Changes   []string `json:"changes"`

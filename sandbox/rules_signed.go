@@ -14,9 +14,11 @@ type SignedRules struct {
 	Document string `json:"document"`
 	// Message is the text that the owner signed; see RulesMessage.
 	Message string `json:"message"`
-	// Signature is the owner's ed25519 signature of Message, in base58.
+	// Signature is the owner's ed25519 signature of Message, plain or in an off-chain envelope, in base58.
 	Signature string    `json:"signature"`
 	SignedAt  time.Time `json:"signedAt,omitzero"`
+	// Set is there when the one signature covers several sandboxes. Message then names the set, and not this sandbox.
+	Set *RulesSetProof `json:"set,omitempty"`
 }
 
 // RulesSubject is the sandbox that a signature is for. It is good for no other.

@@ -27,6 +27,8 @@ type Summary struct {
 	RulesRevision int       `json:"rulesRevision"`
 	PauseReason   string    `json:"pauseReason,omitempty"`
 	CreatedAt     time.Time `json:"createdAt"`
+	// Archived is set for a sandbox that its owner has retired. Its Status is paused.
+	Archived bool `json:"archived,omitempty"`
 	// Labels are shown to the owner alone.
 	Labels []string `json:"labels,omitempty"`
 	// SnapshotLamports is the balance at the last snapshot. Only the owner's list has it.
@@ -51,6 +53,8 @@ type ListQuery struct {
 	// Labels keeps sandboxes that have all of them. Only the owner may filter by label.
 	Labels []string
 	Status State
+	// Archived lists the archived sandboxes, which are otherwise left out.
+	Archived bool
 }
 
 // MaxListLimit is the largest page of sandboxes, agents or grants, and the most sandboxes in one batch.

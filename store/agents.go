@@ -15,9 +15,11 @@ import (
 
 const uniqueViolation = "23505"
 
+const agentColumns = `id, name, created_at, archived_at IS NOT NULL`
+
 func scanAgent(row pgx.CollectableRow) (sandbox.Agent, error) {
 	var agent sandbox.Agent
-	err := row.Scan(&agent.ID, &agent.Name, &agent.CreatedAt)
+	err := row.Scan(&agent.ID, &agent.Name, &agent.CreatedAt, &agent.Archived)
 	inUTC(&agent.CreatedAt)
 	return agent, err
 }
@@ -28,10 +30,10 @@ func (s *Store) CreateAgent(ctx context.Context, owner, name string, keyHash [32
 	batch := &pgx.Batch{}
 	batch.Queue(`
 		WITH created AS (
-			INSERT INTO agents (id, owner_address, name, key_hash) VALUES (gen_random_uuid(), $1, $2, $3) ON CONFLICT DO NOTHING RETURNING id)
+			INSERT INTO agents (id, owner_address, name, key_hash, kept_to) VALUES (gen_random_uuid(), $1, $2, $3, $5) ON CONFLICT DO NOTHING RETURNING id)
 		INSERT INTO owner_log (owner_address, agent_id, actor, operation) SELECT $1, id, $4, 'agent.create' FROM created`,
-		owner, name, keyHash[:], acting.Actor(ctx, owner))
-	batch.Queue(`SELECT id, name, created_at FROM agents WHERE owner_address = $1 AND name = $2 AND key_hash = $3`, owner, name, keyHash[:]).
+		owner, name, keyHash[:], acting.Actor(ctx, owner), acting.Labels(ctx))
+	batch.Queue(`SELECT `+agentColumns+` FROM agents WHERE owner_address = $1 AND name = $2 AND key_hash = $3`, owner, name, keyHash[:]).
 		Query(func(rows pgx.Rows) (err error) {
 			agents, err = pgx.CollectRows(rows, scanAgent)
 			return err
@@ -48,9 +50,9 @@ func (s *Store) CreateAgent(ctx context.Context, owner, name string, keyHash [32
 // FindAgent returns one of an owner's agents, or ErrNotFound.
 func (s *Store) FindAgent(ctx context.Context, owner string, ref Ref) (sandbox.Agent, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT id, name, created_at FROM agents WHERE owner_address = $1 AND name = $3
+		SELECT `+agentColumns+` FROM agents WHERE owner_address = $1 AND name = $3
 		UNION ALL
-		SELECT id, name, created_at FROM (SELECT * FROM agents WHERE id = $2 LIMIT 1) a WHERE owner_address = $1`, owner, ref.ID, ref.Name)
+		SELECT `+agentColumns+` FROM (SELECT * FROM agents WHERE id = $2 LIMIT 1) a WHERE owner_address = $1`, owner, ref.ID, ref.Name)
 	agent, err := pgx.CollectOneRow(rows, scanAgent)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return agent, ErrNotFound
@@ -61,11 +63,11 @@ func (s *Store) FindAgent(ctx context.Context, owner string, ref Ref) (sandbox.A
 	return agent, nil
 }
 
-// ListAgents returns up to limit of an owner's agents, in order of name.
+// ListAgents returns up to limit of an owner's agents, in order of name. Archived ones are left out.
 // For a token with labels it leaves out the agents that were only ever granted other sandboxes.
 func (s *Store) ListAgents(ctx context.Context, owner, afterName string, limit int) ([]sandbox.Agent, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT id, name, created_at FROM agents a WHERE owner_address = $1 AND name > $2
+		SELECT `+agentColumns+` FROM agents a WHERE owner_address = $1 AND name > $2 AND archived_at IS NULL
 		  AND (cardinality($4::text[]) = 0 OR coalesce(
 		       (SELECT bool_or(s.labels @> $4) FROM grants g JOIN sandboxes s ON s.id = g.sandbox_id WHERE g.agent_id = a.id), true))
 		ORDER BY name LIMIT $3`, owner, afterName, limit, acting.Labels(ctx))
@@ -92,7 +94,7 @@ func (s *Store) RotateKey(ctx context.Context, agentID uuid.UUID, keyHash [32]by
 		ORDER BY id FOR NO KEY UPDATE`, agentID)
 	batch.Queue(`
 		WITH rotated AS (
-			UPDATE agents SET key_hash = $2 WHERE id = $1 AND key_hash <> $2 RETURNING owner_address
+			UPDATE agents SET key_hash = $2, kept_to = '{}' WHERE id = $1 AND key_hash <> $2 AND archived_at IS NULL RETURNING owner_address
 		), logged AS (
 			INSERT INTO owner_log (owner_address, agent_id, actor, operation)
 			SELECT owner_address, $1, `+actorSQL("$4")+`, 'agent.rotate' FROM rotated

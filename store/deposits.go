@@ -19,10 +19,11 @@ type Watched struct {
 	ScannedSlot uint64
 }
 
-// WatchedAddresses reads a page in order of address.
+// WatchedAddresses reads a page in order of address. It leaves out the addresses of archived sandboxes.
 func (s *Store) WatchedAddresses(ctx context.Context, after string, limit int) ([]Watched, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT address, is_wallet, balance, scanned_slot FROM watched_addresses WHERE address > $1 ORDER BY address LIMIT $2`, after, limit)
+		SELECT address, is_wallet, balance, scanned_slot FROM watched_addresses w
+		WHERE address > $1 AND (SELECT archived_at IS NULL FROM sandboxes WHERE id = w.sandbox_id) ORDER BY address LIMIT $2`, after, limit)
 	page, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Watched])
 	if err != nil {
 		return nil, fmt.Errorf("list watched addresses: %w", err)
@@ -94,11 +95,14 @@ func (s *Store) claimScan(ctx context.Context, lease time.Duration, unchangedToo
 }
 
 // FinishScan notes how far an address's history is recorded, and when to look again. One that is unfinished stays
-// first, and so does one whose balance changed during the scan.
+// first, and so does one whose balance changed during the scan. An archived sandbox's address is not due again.
 func (s *Store) FinishScan(ctx context.Context, scan *Scan, again time.Duration, unfinished bool) error {
 	err := s.lease(ctx, `
-		UPDATE watched_addresses SET scanned_slot = greatest(scanned_slot, $2), changed = $4 OR scan_at <> $5,
-			scan_at = CASE WHEN scan_at = $5 THEN now() + $3::interval ELSE scan_at END
+		UPDATE watched_addresses w SET scanned_slot = greatest(scanned_slot, $2), changed = $4 OR scan_at <> $5,
+			scan_at = CASE
+				WHEN scan_at <> $5 THEN scan_at
+				WHEN NOT $4 AND (SELECT archived_at IS NOT NULL FROM sandboxes WHERE id = w.sandbox_id) THEN 'infinity'
+				ELSE now() + $3::interval END
 		WHERE address = $1`, []any{scan.Address, scan.ScannedSlot, again, unfinished, scan.claimed}, func(pgx.Rows) error { return nil })
 	if err != nil {
 		return fmt.Errorf("finish a scan: %w", err)

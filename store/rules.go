@@ -24,8 +24,8 @@ func (s *Store) AddRules(ctx context.Context, sandboxID uuid.UUID, signed sandbo
 			INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
 			SELECT owner_address, id, owner_address, 'rules.sign', 'revision ' || rules_revision FROM s
 		)
-		INSERT INTO rule_revisions (sandbox_id, revision, document, message, signature) SELECT id, rules_revision, $3, $4, $5 FROM s
-		RETURNING signed_at`, sandboxID, signed.Revision, signed.Document, signed.Message, signed.Signature).Scan(&signed.SignedAt)
+		INSERT INTO rule_revisions (sandbox_id, revision, document, message, signature, set_proof) SELECT id, rules_revision, $3, $4, $5, $6 FROM s
+		RETURNING signed_at`, sandboxID, signed.Revision, signed.Document, signed.Message, signed.Signature, signed.Set).Scan(&signed.SignedAt)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return signed, ErrNotNextRevision
 	}
@@ -39,11 +39,11 @@ func (s *Store) AddRules(ctx context.Context, sandboxID uuid.UUID, signed sandbo
 // RuleRevisions returns up to limit revisions, from newest downwards.
 func (s *Store) RuleRevisions(ctx context.Context, sandboxID uuid.UUID, newest, limit int) ([]sandbox.SignedRules, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT revision, document, message, signature, signed_at FROM rule_revisions
+		SELECT revision, document, message, signature, signed_at, set_proof FROM rule_revisions
 		WHERE sandbox_id = $1 AND revision <= $2::bigint ORDER BY revision DESC LIMIT $3`, sandboxID, newest, limit)
 	revisions, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (sandbox.SignedRules, error) {
 		var signed sandbox.SignedRules
-		err := row.Scan(&signed.Revision, &signed.Document, &signed.Message, &signed.Signature, &signed.SignedAt)
+		err := row.Scan(&signed.Revision, &signed.Document, &signed.Message, &signed.Signature, &signed.SignedAt, &signed.Set)
 		inUTC(&signed.SignedAt)
 		return signed, err
 	})

@@ -36,12 +36,15 @@ type Sandbox struct {
 	Labels        []string
 	RulesRevision int
 	CreatedAt     time.Time
+	// Archived is set for a sandbox that its owner has retired. It is then paused too.
+	Archived bool
 }
 
-const sandboxColumns = `s.id, s.owner_address, s.name, coalesce(s.wallet_address, ''), s.paused, s.paused_reason, s.labels, s.rules_revision, s.created_at`
+const sandboxColumns = `s.id, s.owner_address, s.name, coalesce(s.wallet_address, ''), s.paused, s.paused_reason, s.labels, s.rules_revision, s.created_at,
+	s.archived_at IS NOT NULL`
 
 func (b *Sandbox) fields() []any {
-	return []any{(*[16]byte)(&b.ID), &b.Owner, &b.Name, &b.Wallet, &b.Paused, &b.PausedReason, &b.Labels, &b.RulesRevision, &b.CreatedAt}
+	return []any{(*[16]byte)(&b.ID), &b.Owner, &b.Name, &b.Wallet, &b.Paused, &b.PausedReason, &b.Labels, &b.RulesRevision, &b.CreatedAt, &b.Archived}
 }
 
 func scanSandbox(row pgx.CollectableRow) (Sandbox, error) {
@@ -120,11 +123,12 @@ func (s *Store) SandboxesByID(ctx context.Context, ids []uuid.UUID) (map[uuid.UU
 }
 
 // SelectSandboxes returns, in order of name, an owner's sandboxes that have all the labels and, if there are refs, are among them.
+// An archived sandbox is returned only if a ref names it.
 func (s *Store) SelectSandboxes(ctx context.Context, owner string, labels []string, refs []Ref) ([]Sandbox, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT `+sandboxColumns+` FROM sandboxes s
 		WHERE owner_address = $1 AND labels @> $2
-		  AND (cardinality($3::uuid[]) = 0 OR id IN (SELECT unnest($3)) OR name IN (SELECT unnest($4::text[])))
+		  AND (cardinality($3::uuid[]) = 0 AND archived_at IS NULL OR id IN (SELECT unnest($3)) OR name IN (SELECT unnest($4::text[])))
 		ORDER BY name`, owner, neverNil(labels),
 		column(refs, func(ref Ref) uuid.UUID { return ref.ID }), column(refs, func(ref Ref) string { return ref.Name }))
 	boxes, err := pgx.CollectRows(rows, scanSandbox)
@@ -147,6 +151,8 @@ type SandboxQuery struct {
 	State                  sandbox.State
 	AfterName              string
 	Limit                  int
+	// Archived lists the archived sandboxes, which are otherwise left out.
+	Archived bool
 }
 
 // ListedSandbox is a sandbox with the actions granted to the agent that listed it.
@@ -163,13 +169,13 @@ func (s *Store) ListSandboxes(ctx context.Context, query SandboxQuery) ([]Listed
 	}
 	rows, _ := s.pool.Query(ctx, `
 		SELECT `+sandboxColumns+`, g.actions FROM `+from+`
-		WHERE s.owner_address = $1 AND s.name > $3 AND s.labels @> $4
+		WHERE s.owner_address = $1 AND s.name > $3 AND s.labels @> $4 AND (s.archived_at IS NOT NULL) = $11
 		  AND (strpos(s.name, $5) > 0 OR s.id::text = lower($6) OR s.wallet_address = $6
 		       OR ($9 <> '' AND starts_with(s.wallet_address, $9) AND right(s.wallet_address, length($10)) = $10))
 		  AND $7 IN ('', CASE WHEN s.paused THEN 'paused' WHEN s.wallet_address IS NULL THEN 'provisioning' ELSE 'active' END)
 		ORDER BY s.name LIMIT $8`,
 		query.Owner, query.AgentID, query.AfterName, neverNil(query.Labels), query.NamePart, query.Exact, string(query.State), query.Limit,
-		query.WalletStart, query.WalletEnd)
+		query.WalletStart, query.WalletEnd, query.Archived)
 	listed, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (ListedSandbox, error) {
 		var box ListedSandbox
 		err := row.Scan(append(box.fields(), &box.Actions)...)
@@ -193,7 +199,8 @@ func (s *Store) SetPaused(ctx context.Context, owner string, ids []uuid.UUID, pa
 	batch.Queue(lockSandboxesSQL, ids)
 	batch.Queue(`
 		WITH changed AS (
-			UPDATE sandboxes SET paused = $3, paused_reason = $4 WHERE id = ANY($2) AND owner_address = $1 AND paused <> $3 RETURNING id)
+			UPDATE sandboxes SET paused = $3, paused_reason = $4 WHERE id = ANY($2) AND owner_address = $1 AND paused <> $3
+			  AND archived_at IS NULL RETURNING id)
 		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation) SELECT $1, id, $6, $5 FROM changed
 		RETURNING sandbox_id`, owner, ids, paused, reason, operation, acting.Actor(ctx, owner)).
 		Query(func(rows pgx.Rows) (err error) {

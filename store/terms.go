@@ -88,8 +88,8 @@ func (s *Store) Terms(ctx context.Context, accesses []Access) ([]Terms, error) {
 func (s *Store) RulesToVerify(ctx context.Context, sandboxID uuid.UUID, revision int) (sandbox.SignedRules, error) {
 	signed := sandbox.SignedRules{Revision: revision}
 	err := s.pool.QueryRow(ctx, `
-		SELECT document, message, signature, signed_at FROM rule_revisions WHERE sandbox_id = $1 AND revision = $2`,
-		sandboxID, revision).Scan(&signed.Document, &signed.Message, &signed.Signature, &signed.SignedAt)
+		SELECT document, message, signature, signed_at, set_proof FROM rule_revisions WHERE sandbox_id = $1 AND revision = $2`,
+		sandboxID, revision).Scan(&signed.Document, &signed.Message, &signed.Signature, &signed.SignedAt, &signed.Set)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = ErrNotFound
 	}

@@ -26,6 +26,9 @@ func (s *Server) termsRoutes() {
 	handle(s, forOwner("PUT "+ownerSandboxPath+"/grants/{agent}", "grant", "Let an agent use a sandbox, replacing any terms that it had; invoke can pay the transfer allowlist").by(sandbox.RoleManager), s.grant)
 	register(s, forOwner("DELETE "+ownerSandboxPath+"/grants/{agent}", "revoke", "End an agent's grant").by(sandbox.RoleGuardian), s.revoke)
 	s.rulesRoutes()
+	s.rulesSetRoutes()
+	s.tokenRoutes()
+	s.archiveRoutes()
 }
 
 func chooseKey(given string) (string, error) {
@@ -44,6 +47,9 @@ func (s *Server) createAgent(ctx context.Context, req *request, in *withBody[san
 	}
 	agent, err = s.store.CreateAgent(ctx, req.Owner, name, hashToken(key))
 	if errors.Is(err, store.ErrExists) {
+		if taken, _ := s.store.FindAgent(ctx, req.Owner, store.Ref{Name: name}); taken.Archived {
+			return agent, isArchived("agent", name)
+		}
 		return agent, withStatus(http.StatusConflict, invalid("You have an agent named %q already, or the key is in use.", name).
 			WithHint("Choose another name, or rotate that agent's key to get a new one."))
 	}
@@ -56,12 +62,22 @@ type pageInput struct {
 	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"500"`
 }
 
-func (s *Server) listAgents(ctx context.Context, req *request, in *pageInput) (page sandbox.Page[sandbox.Agent], err error) {
+type agentsInput struct {
+	Cursor   string `query:"cursor"`
+	Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"500"`
+	Archived bool   `query:"archived" doc:"List the archived agents, which are otherwise left out."`
+}
+
+func (s *Server) listAgents(ctx context.Context, req *request, in *agentsInput) (page sandbox.Page[sandbox.Agent], err error) {
 	after, err := decodeCursor(in.Cursor, 1)
 	if err != nil {
 		return page, err
 	}
-	listed, err := s.store.ListAgents(ctx, req.Owner, after[0], in.Limit+1)
+	list := s.store.ListAgents
+	if in.Archived {
+		list = s.ownerStore.ArchivedAgents
+	}
+	listed, err := list(ctx, req.Owner, after[0], in.Limit+1)
 	return pageOf(listed, in.Limit, func(agent sandbox.Agent) []string { return []string{agent.Name} }), err
 }
 
@@ -95,6 +111,9 @@ func (s *Server) rotateKey(ctx context.Context, req *request, in *rotateInput) (
 	if err != nil {
 		return agent, err
 	}
+	if agent.Archived {
+		return agent, isArchived("agent", agent.Name)
+	}
 	if agent.Key, err = chooseKey(cmp.Or(in.Body, &sandbox.KeySpec{}).Key); err != nil {
 		return agent, err
 	}
@@ -126,6 +145,9 @@ func (s *Server) grant(ctx context.Context, req *request, in *grantInput) (*sand
 	}
 	agent, agentID, err := s.findAgent(ctx, req.Owner, in.Agent)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkGrantable(ctx, agent, agentID, req.Sandbox); err != nil {
 		return nil, err
 	}
 	replaced, err := s.store.ListGrants(ctx, store.GrantQuery{Owner: req.Owner, SandboxID: req.Sandbox.ID, AgentID: agentID, Limit: 1})

@@ -70,6 +70,9 @@ func (s *Server) admit(ctx huma.Context, r route) error {
 	if caller.Sandbox.ID == uuid.Nil {
 		return noSuchSandbox(name)
 	}
+	if caller.Sandbox.Archived && r.audience == owners {
+		return s.admitToArchived(ctx.Context(), r, caller.Sandbox)
+	}
 	if r.lapsed {
 		return nil
 	}

@@ -13,8 +13,8 @@ import (
 // They have database connections of their own, and go first at the node.
 var controlRoutes = map[string]bool{
 	"challenge": true, "sign-in": true, "get-session": true, "sign-out": true,
-	"pause": true, "revoke": true, "rotate-key": true,
-	"draft-rules": true, "get-revision": true, "submit-rules": true,
+	"pause": true, "revoke": true, "rotate-key": true, "revoke-token": true,
+	"draft-rules": true, "get-revision": true, "submit-rules": true, "submit-rules-set": true,
 	"owner-act": true, "owner-get-action": true, "sweep": true,
 }
 

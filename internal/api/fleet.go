@@ -56,6 +56,10 @@ func (s *Server) createSandbox(ctx context.Context, req *request, in *withBody[s
 	}
 	box, err := s.store.CreateSandbox(ctx, req.Owner, spec)
 	if errors.Is(err, store.ErrExists) {
+		taken, _ := s.store.SelectSandboxes(ctx, req.Owner, req.scope(), []store.Ref{{Name: spec.Name}})
+		if err := refuseArchived(taken); err != nil {
+			return summary, err
+		}
 		return summary, withStatus(http.StatusConflict, invalid("You have a sandbox named %q already.", spec.Name).WithHint("Use it, or choose another name."))
 	}
 	if err != nil {
@@ -186,6 +190,9 @@ func (s *Server) findSandbox(ctx context.Context, owner, idOrName string) (uuid.
 func (s *Server) changeState(paused bool) func(context.Context, *request, *withBody[sandbox.Selection]) (sandbox.Page[sandbox.StateChange], error) {
 	return func(ctx context.Context, req *request, in *withBody[sandbox.Selection]) (page sandbox.Page[sandbox.StateChange], err error) {
 		boxes, err := s.selected(ctx, req.Owner, in.Body)
+		if err == nil && !paused {
+			err = refuseArchived(boxes)
+		}
 		if err != nil {
 			return page, err
 		}

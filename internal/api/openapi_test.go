@@ -180,6 +180,7 @@ func TestOpenAPI_HoldsEveryRouteToItsDescription(t *testing.T) {
 	require.NoError(t, agent.ActMany(ctx, []client.BatchAction{{Sandbox: "tour", Request: withdrawal}, {Sandbox: "none", Request: withdrawal}}, 0)[0].Err)
 	tourSandbox(t, owned.Sandbox, wallet, mint)
 	tourOwner(t, owner, owned, stack.APIURL)
+	tourRoles(t, owner, key)
 	require.NoError(t, owner.SignOut(ctx))
 	assert.Equal(t, sandbox.CodeUnauthorized, streamEnd(fleetStream).Code)
 

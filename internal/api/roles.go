@@ -3,12 +3,16 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"paddock/internal/base/acting"
 	"paddock/sandbox"
+	"paddock/store"
 )
 
 // by names the least role that may call an owner's route. A route that names none is open to the owner's session alone.
@@ -83,6 +87,38 @@ func labelFilter(ctx context.Context, texts []string) ([]string, error) {
 	labels = append(labels, acting.Labels(ctx)...)
 	slices.Sort(labels)
 	return slices.Compact(labels), nil
+}
+
+// checkGrantable keeps an agent to the labels of the token that made it. That token's holder knows its key, and could
+// otherwise take a name to which someone later grants another sandbox.
+func (s *Server) checkGrantable(ctx context.Context, agent sandbox.Agent, id uuid.UUID, box store.Sandbox) error {
+	if agent.Archived {
+		return isArchived("agent", agent.Name)
+	}
+	keptTo, err := s.ownerStore.AgentKeptTo(ctx, id)
+	if err != nil || !slices.ContainsFunc(keptTo, func(label string) bool { return !slices.Contains(box.Labels, label) }) {
+		return err
+	}
+	return forbidden("The agent %q was created with a token that is kept to the labels %q, and %q lacks them.", agent.Name, keptTo, box.Name).
+		hinting("That token's holder knows the agent's key. Replace it with a4 owner agent rotate, and then grant.")
+}
+
+// warnOfMakers is for sandboxes that are about to get their first rules, without which they can spend nothing. A manager
+// chooses a new sandbox's labels, and so its budgets: this is where the owner agrees to them.
+func (s *Server) warnOfMakers(ctx context.Context, boxes ...store.Sandbox) (warnings []string, err error) {
+	boxes = slices.DeleteFunc(slices.Clone(boxes), func(box store.Sandbox) bool { return box.RulesRevision > 0 })
+	if len(boxes) == 0 {
+		return nil, nil
+	}
+	makers, err := s.ownerStore.Makers(ctx, mapped(boxes, idOf))
+	for _, box := range boxes {
+		if maker, made := makers[box.ID]; made {
+			warnings = appendNew(warnings, []string{
+				fmt.Sprintf("The token %q created the sandbox with the labels %q, which decide the budgets that cover it.", maker, box.Labels),
+			})
+		}
+	}
+	return warnings, err
 }
 
 // forbidden refuses a caller who is known, and may not do this.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"paddock/guard"
+	"paddock/internal/base/rulestext"
 	"paddock/internal/wording"
 	"paddock/sandbox"
 	"paddock/store"
@@ -54,7 +55,7 @@ func (s *Server) rulesInForce(ctx context.Context, box store.Sandbox) (*sandbox.
 	if signed == nil {
 		return nil, nil, err
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q %s", subject, signed.Revision, signed.Signature, signed.Message, signed.Document))
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %d %v %q %q %s", subject, signed.Revision, signed.Set, signed.Signature, signed.Message, signed.Document))
 	if rules, ok := s.opened.Get(key); ok {
 		return rules, signed, nil
 	}
@@ -83,24 +84,45 @@ func (s *Server) rulesGuide(ctx context.Context, req *request, in *guideInput) (
 	return &guide, nil
 }
 
-func (s *Server) draftRules(ctx context.Context, req *request, _ *none) (*sandbox.RulesDraft, error) {
-	draft := &sandbox.RulesDraft{Revision: req.Sandbox.RulesRevision + 1, Changes: []string{}, Warnings: []string{}}
-	proposed, err := sandbox.ParseRules(req.body)
-	if err == nil {
-		draft.Document, err = guard.Spell(proposed, s.deps.Registry)
+// spellRules gives the document that a rules file becomes, with every default spelled out, and the rules in it.
+func (s *Server) spellRules(file []byte) (document string, rules *sandbox.Rules, err error) {
+	if rules, err = sandbox.ParseRules(file); err == nil {
+		document, err = guard.Spell(rules, s.deps.Registry)
 	}
 	if err == nil {
-		proposed, err = sandbox.ParseRules([]byte(draft.Document))
+		rules, err = sandbox.ParseRules([]byte(document))
 	}
 	if err != nil {
-		return nil, badRules(err)
+		return "", nil, badRules(err)
 	}
-	draft.Warnings = append(draft.Warnings, wording.NullWarnings(req.body)...)
+	return document, rules, nil
+}
+
+type draftInput struct {
+	ShowLimits bool `query:"showLimits" doc:"Add messageWithLimits, a longer text to sign that spells out every limit."`
+}
+
+func (s *Server) draftRules(ctx context.Context, req *request, in *draftInput) (*sandbox.RulesDraft, error) {
+	document, proposed, err := s.spellRules(req.body)
+	if err != nil {
+		return nil, err
+	}
+	draft := &sandbox.RulesDraft{Revision: req.Sandbox.RulesRevision + 1, Document: document, Changes: []string{}}
+	madeBy, err := s.warnOfMakers(ctx, req.Sandbox)
+	if err != nil {
+		return nil, err
+	}
+	draft.Warnings = append(append([]string{}, wording.NullWarnings(req.body)...), madeBy...)
 	if draft.Subject, err = s.subjectOf(req.Sandbox); err != nil {
 		return nil, err
 	}
 	if draft.Message, err = sandbox.RulesMessage(draft.Subject, draft.Revision, draft.Document); err != nil {
 		return nil, badRules(err)
+	}
+	if in.ShowLimits {
+		if draft.MessageWithLimits, err = rulestext.ForOne(draft.Subject, draft.Revision, draft.Document, true); err != nil {
+			return nil, badRules(err)
+		}
 	}
 	return draft, s.explainDraft(ctx, req.Sandbox, draft, proposed)
 }
@@ -138,20 +160,16 @@ func (s *Server) explainDraft(ctx context.Context, box store.Sandbox, draft *san
 }
 
 func (s *Server) submitRules(ctx context.Context, req *request, in *withBody[sandbox.SignedRules]) (*sandbox.SignedRules, error) {
-	subject, err := s.subjectOf(req.Sandbox)
-	if err != nil {
-		return nil, err
+	if in.Body.Set != nil {
+		return nil, invalid("set: a signature for a set is put in force on all of its sandboxes at once.").WithHint("Send it to PUT /v1/owner/rules.")
 	}
 	signature, err := parseSignature(in.Body.Signature)
 	if err != nil {
 		return nil, err
 	}
 	in.Body.Signature = signature.String()
-	if _, err := guard.Open(in.Body, subject, s.deps.Registry); err != nil {
-		if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused {
-			return nil, refusal.WithHint("Draft the rules, and send the draft's document and message unchanged, with the owner's signature of the message.")
-		}
-		return nil, badRules(err)
+	if err := s.verifyRules(in.Body, req.Sandbox); err != nil {
+		return nil, err
 	}
 	stored, err := s.store.AddRules(ctx, req.Sandbox.ID, in.Body)
 	if errors.Is(err, store.ErrNotNextRevision) {
@@ -162,6 +180,19 @@ func (s *Server) submitRules(ctx context.Context, req *request, in *withBody[san
 	}
 	s.announce(ctx, req.Sandbox.ID)
 	return &stored, nil
+}
+
+// verifyRules checks rules that have just been sent, as a worker will.
+func (s *Server) verifyRules(signed sandbox.SignedRules, box store.Sandbox) error {
+	subject, err := s.subjectOf(box)
+	if err != nil {
+		return err
+	}
+	_, err = guard.Open(signed, subject, s.deps.Registry)
+	if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused {
+		return refusal.WithHint("Draft the rules, and send the draft's document and message unchanged, with the owner's signature of the message.")
+	}
+	return err
 }
 
 // repeatedRules lets a client repeat the request that put the newest revision in force. An older revision never returns.

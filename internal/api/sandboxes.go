@@ -37,7 +37,7 @@ func stateOf(box store.Sandbox) sandbox.State {
 func ownerSummary(box store.Sandbox) sandbox.Summary {
 	return sandbox.Summary{
 		ID: box.ID.String(), Name: box.Name, WalletAddress: box.Wallet, Status: stateOf(box), Actions: ownerActions, OwnerAddress: box.Owner,
-		RulesRevision: box.RulesRevision, PauseReason: box.PausedReason, CreatedAt: box.CreatedAt.UTC(), Labels: box.Labels,
+		RulesRevision: box.RulesRevision, PauseReason: box.PausedReason, CreatedAt: box.CreatedAt.UTC(), Labels: box.Labels, Archived: box.Archived,
 	}
 }
 
@@ -62,11 +62,12 @@ func walletOf(box store.Sandbox) (solana.PublicKey, error) {
 }
 
 type listInput struct {
-	Cursor string   `query:"cursor"`
-	Limit  int      `query:"limit" default:"100" minimum:"1" maximum:"500"`
-	Search string   `query:"search" doc:"Part of a name, or a whole id or wallet address."`
-	Labels []string `query:"label" doc:"Labels that a sandbox must all have. For the owner only."`
-	Status string   `query:"status" doc:"provisioning, active or paused."`
+	Cursor   string   `query:"cursor"`
+	Limit    int      `query:"limit" default:"100" minimum:"1" maximum:"500"`
+	Search   string   `query:"search" doc:"Part of a name, or a whole id or wallet address."`
+	Labels   []string `query:"label" doc:"Labels that a sandbox must all have. For the owner only."`
+	Status   string   `query:"status" doc:"provisioning, active or paused."`
+	Archived bool     `query:"archived" doc:"List the archived sandboxes, which are otherwise left out."`
 }
 
 func (s *Server) listSandboxes(ctx context.Context, req *request, in *listInput) (page sandbox.Page[sandbox.Summary], err error) {
@@ -80,7 +81,7 @@ func (s *Server) listSandboxes(ctx context.Context, req *request, in *listInput)
 	}
 	summaries := mapped(listed, func(box store.ListedSandbox) sandbox.Summary { return req.summary(box.Sandbox, box.Actions) })
 	page = pageOf(summaries, in.Limit, func(box sandbox.Summary) []string { return []string{box.Name} })
-	if req.byOwner() {
+	if req.byOwner() && !in.Archived {
 		err = s.addSnapshots(ctx, page.Items)
 	}
 	return page, err
@@ -106,7 +107,7 @@ func (in *listInput) query(ctx context.Context, req *request) (store.SandboxQuer
 	if err := errors.Join(cursorErr, labelErr); err != nil {
 		return query, err
 	}
-	query.AfterName, query.Labels = after[0], labels
+	query.AfterName, query.Labels, query.Archived = after[0], labels, in.Archived
 	return query, nil
 }
 

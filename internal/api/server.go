@@ -18,6 +18,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
+	"paddock/internal/api/ownerstore"
 	"paddock/internal/api/reads"
 	"paddock/internal/base/panics"
 	"paddock/internal/holdings"
@@ -68,11 +69,12 @@ type Server struct {
 	owners map[string]bool
 	domain string
 
-	intake    *jobs.Intake
-	previewer *jobs.Previewer
-	feed      *jobs.Feed
-	holdings  *holdings.Service
-	reads     *reads.Reader
+	ownerStore *ownerstore.Store
+	intake     *jobs.Intake
+	previewer  *jobs.Previewer
+	feed       *jobs.Feed
+	holdings   *holdings.Service
+	reads      *reads.Reader
 
 	opened     *lru.Cache[[32]byte, *sandbox.Rules]
 	callers    lookUps[store.Credential, *store.Caller]
@@ -98,6 +100,7 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	if err := s.readConfig(); err != nil {
 		return nil, err
 	}
+	s.ownerStore = ownerstore.New(deps.Store)
 	s.intake = jobs.NewIntake(deps, jobs.IntakeConfig{Queues: config.Queues, MaxQueueDepth: config.MaxQueueDepth})
 	s.previewer = jobs.NewPreviewer(deps)
 	s.feed = jobs.NewFeed(deps.Redis)

@@ -111,12 +111,7 @@ func (a *app) owner() (*client.Owner, error) {
 		a.readMintsWith(a.ownerClient.Mints)
 		return a.ownerClient, nil
 	}
-	path := a.setting(a.keypairFlag, "A4_OWNER_KEYPAIR")
-	if path == "" {
-		return nil, sandbox.Refuse(sandbox.CodeUnauthorized, "No owner's keypair is set.").
-			WithHint("Set A4_OWNER_KEYPAIR, or --owner-keypair, to a Solana CLI keypair file; or set A4_OWNER_TOKEN to a token.")
-	}
-	if a.ownerKey, err = a.readKeypair(path); err != nil {
+	if a.ownerKey, err = a.keypair(); err != nil {
 		return nil, err
 	}
 	a.savedToken = a.loadSession()
@@ -125,6 +120,16 @@ func (a *app) owner() (*client.Owner, error) {
 	}
 	a.readMintsWith(a.ownerClient.Mints)
 	return a.ownerClient, nil
+}
+
+// keypair reads the owner's key from the file that the flag or the variable names.
+func (a *app) keypair() (solana.PrivateKey, error) {
+	path := a.setting(a.keypairFlag, "A4_OWNER_KEYPAIR")
+	if path == "" {
+		return nil, sandbox.Refuse(sandbox.CodeUnauthorized, "No owner's keypair is set.").
+			WithHint("Set A4_OWNER_KEYPAIR, or --owner-keypair, to a Solana CLI keypair file; or set A4_OWNER_TOKEN to a token.")
+	}
+	return a.readKeypair(path)
 }
 
 // asOwner makes the body of a command that needs the owner's client.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -21,6 +22,8 @@ type detached struct {
 	app                   *app
 	messageOut, signature string
 	envelope              bool
+	// next says what to do with the signature, for a command that is not simply run again.
+	next string
 }
 
 func (a *app) detachedFlags(cmd *cobra.Command) *detached {
@@ -49,13 +52,17 @@ func (d *detached) sign(owner, text string) (signature string, err error) {
 	case d.signature != "":
 		return d.takeBack(address, text)
 	case d.app.ownerKey == nil:
-		return "", sandbox.Refuse(sandbox.CodeUnauthorized, "Only the owner's wallet can sign this.").
-			WithHint("Set A4_OWNER_KEYPAIR. For a wallet on another machine, use --message-out FILE and then --signature.")
+		return "", errNoWallet()
 	case d.app.ownerKey.PublicKey() != address:
 		return "", fmt.Errorf("not signing: the text is for another owner, %s", address)
 	}
 	made, err := d.app.ownerKey.Sign([]byte(text))
 	return made.String(), err
+}
+
+func errNoWallet() error {
+	return sandbox.Refuse(sandbox.CodeUnauthorized, "Only the owner's wallet can sign this.").
+		WithHint("Give --owner-keypair. For a wallet on another machine, use --message-out FILE and then --signature.")
 }
 
 func (d *detached) writeOut(owner solana.PublicKey, text string) error {
@@ -78,7 +85,7 @@ func (d *detached) writeOut(owner solana.PublicKey, text string) error {
 			return
 		}
 		a.linef("Wrote the text to %s. Nothing is changed yet.", d.messageOut)
-		a.linef("Have %s sign it, then run this again with --signature in place of --message-out.", owner)
+		a.linef("Have %s sign it, then %s", owner, cmp.Or(d.next, "run this again with --signature in place of --message-out."))
 	})
 }
 

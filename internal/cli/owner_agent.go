@@ -22,7 +22,11 @@ func (a *app) agentCommand() *cobra.Command {
 			return a.printKey(owner.RotateKey(ctx, args[0], sandbox.KeySpec{}))
 		}),
 	}
-	list := &cobra.Command{Use: "list", Short: "List your agents", Args: cobra.NoArgs, RunE: a.asOwner(a.listAgents)}
+	list := &cobra.Command{Use: "list", Short: "List your agents", Args: cobra.NoArgs}
+	archived := list.Flags().Bool("archived", false, "list the archived agents, which are otherwise left out")
+	list.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, _ []string) error {
+		return a.listAgents(ctx, owner, *archived)
+	})
 	return group("agent", "Create agents and manage their keys", create, list, rotate)
 }
 
@@ -35,9 +39,9 @@ func (a *app) printKey(agent *sandbox.Agent, err error) error {
 	})
 }
 
-func (a *app) listAgents(ctx context.Context, owner *client.Owner, _ []string) error {
+func (a *app) listAgents(ctx context.Context, owner *client.Owner, archived bool) error {
 	all, err := collect(func(cursor string) (*sandbox.Page[sandbox.Agent], error) {
-		return owner.Agents(ctx, cursor, sandbox.MaxListLimit)
+		return pick(archived, owner.ArchivedAgents, owner.Agents)(ctx, cursor, sandbox.MaxListLimit)
 	})
 	if err != nil {
 		return err

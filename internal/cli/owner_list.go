@@ -16,9 +16,11 @@ func (a *app) ownerListCommand() *cobra.Command {
 	search := cmd.Flags().String("search", "", "only sandboxes whose name holds this `text`, or whose id or wallet it is")
 	status := cmd.Flags().String("status", "", "only sandboxes in this `state`: provisioning, active or paused")
 	completeWith(cmd, "status", string(sandbox.StateProvisioning), string(sandbox.StateActive), string(sandbox.StatePaused))
+	archived := cmd.Flags().Bool("archived", false, "list the archived sandboxes, which are otherwise left out")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		all, err := a.allSandboxes(cmd.Context(), sandbox.ListQuery{
 			Labels: *labels, Search: strings.TrimSpace(*search), Status: sandbox.State(strings.ToLower(strings.TrimSpace(*status))),
+			Archived: *archived,
 		})
 		if err != nil {
 			return err
@@ -31,7 +33,7 @@ func (a *app) ownerListCommand() *cobra.Command {
 					balance = wording.Decimal(*box.SnapshotLamports, wording.SOLDecimals)
 				}
 				revision := pick(box.RulesRevision == 0, "none", strconv.Itoa(box.RulesRevision))
-				rows = append(rows, []any{box.Name, box.WalletAddress, tint(box.Status), balance, revision, listOr(box.Labels, "")})
+				rows = append(rows, []any{box.Name, box.WalletAddress, pick[any](box.Archived, "archived", tint(box.Status)), balance, revision, listOr(box.Labels, "")})
 			}
 			a.tableOr(rows, "No sandboxes match. `a4 owner create NAME` makes one.")
 		})

@@ -114,7 +114,7 @@ func (a *app) logCommand() *cobra.Command {
 		return a.print(page, func() {
 			rows := [][]any{{"TIME (UTC)", "BY", "OPERATION", "SANDBOX", "AGENT", "DETAIL"}}
 			for _, event := range page.Items {
-				rows = append(rows, []any{timestamp(event.CreatedAt), wording.Short(event.Actor), event.Operation, event.SandboxName, event.AgentName, event.Detail})
+				rows = append(rows, []any{timestamp(event.CreatedAt), wording.Actor(event.Actor), event.Operation, event.SandboxName, event.AgentName, event.Detail})
 			}
 			a.tableOr(rows, "The log is empty.")
 			if page.NextCursor != "" {

@@ -36,16 +36,27 @@ type signing struct {
 	boxes  []sandbox.Summary
 	drafts []*sandbox.RulesDraft
 	errs   []error
+	// showLimits has the signed text spell out every limit.
+	showLimits bool
 }
 
 func (a *app) rulesSignCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sign FILE", Short: "Show what a rules file changes, then sign it and put it in force", Args: cobra.ExactArgs(1)}
 	targets := a.targetFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would change, and sign nothing")
+	once := cmd.Flags().Bool("one-signature", false, "put it in force on all the sandboxes or on none, with one signature, as --message-out does")
+	showLimits := showLimitsFlag(cmd)
+	elsewhere := a.detachedFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "message-out", "signature")
 	var yes bool
 	yesFlag(cmd, &yes)
 	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) (err error) {
-		s := &signing{owner: owner}
+		if !*dryRun {
+			if err := elsewhere.checkSigner(ctx, owner, "Signing rules"); err != nil {
+				return err
+			}
+		}
+		s := &signing{owner: owner, showLimits: *showLimits}
 		if s.text, _, err = a.readRules(args[0]); err != nil {
 			return err
 		}
@@ -58,10 +69,14 @@ func (a *app) rulesSignCommand() *cobra.Command {
 		}
 		a.noteDrafts(s)
 		if due > 0 && !*dryRun {
-			if err := a.confirm(ctx, yes, "Sign these rules for "+pick(len(s.boxes) == 1, s.boxes[0].Name, sandboxes(due))+"?"); err != nil {
+			if err := a.confirm(ctx, yes || elsewhere.inUse(), "Sign these rules for "+pick(len(s.boxes) == 1, s.boxes[0].Name, sandboxes(due))+"?"); err != nil {
 				return err
 			}
-			s.sign(ctx, a.newProgress())
+			if !*once && !elsewhere.inUse() {
+				s.signEach(ctx, elsewhere, a.newProgress())
+			} else if written, err := s.signOnce(ctx, elsewhere); written || err != nil {
+				return err
+			}
 		}
 		return a.printSigning(s, *dryRun)
 	})
@@ -84,15 +99,33 @@ func (s *signing) draft(ctx context.Context, progress *progress) (due int) {
 	return due
 }
 
-func (s *signing) sign(ctx context.Context, progress *progress) {
+func (s *signing) signEach(ctx context.Context, signer *detached, progress *progress) {
 	defer progress.clear()
 	s.errs = fleet.Each(ctx, "Signing rules", len(s.boxes), fleet.Parallelism, progress.update, func(ctx context.Context, i int) error {
 		if s.errs[i] != nil || s.drafts[i].Unchanged {
 			return s.errs[i]
 		}
+		if s.showLimits {
+			_, err := signer.signRules(ctx, s.owner, s.text, map[string]*sandbox.RulesDraft{s.boxes[i].ID: s.drafts[i]}, true)
+			return err
+		}
 		_, err := s.owner.Sandbox(s.boxes[i].ID).SignRules(ctx, s.text, s.drafts[i])
 		return err
 	})
+}
+
+// signOnce takes one signature for all the sandboxes that change. written means that the text went to a file instead.
+func (s *signing) signOnce(ctx context.Context, signer *detached) (written bool, err error) {
+	drafts := map[string]*sandbox.RulesDraft{}
+	for i, box := range s.boxes {
+		if s.errs[i] != nil {
+			return false, fmt.Errorf("nothing was signed: sandbox %s: %w", box.Name, s.errs[i])
+		}
+		if !s.drafts[i].Unchanged {
+			drafts[box.ID] = s.drafts[i]
+		}
+	}
+	return signer.signRules(ctx, s.owner, s.text, drafts, s.showLimits)
 }
 
 func (a *app) noteDrafts(s *signing) {

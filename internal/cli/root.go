@@ -113,12 +113,13 @@ func (a *app) sandboxCommand() *cobra.Command {
 }
 
 func (a *app) ownerCommand() *cobra.Command {
-	cmd := group("owner", "Create, fund and control sandboxes, with the owner's keypair",
+	cmd := group("owner", "Create, fund and control sandboxes, with the owner's keypair or a token",
 		a.createCommand(), a.ownerListCommand(), a.labelCommand(), a.ownerRulesCommand(), a.programsCommand(),
 		a.agentCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(), a.pauseCommand(), a.resumeCommand(),
 		a.fundCommand(), a.ownerWithdrawCommand(), a.sweepCommand(), a.applyCommand(),
 		a.budgetCommand(),
 		a.ownerHistoryCommand(), a.ownerHoldingsCommand(), a.ownerWatchCommand(), a.logCommand(), a.webhookCommand(), a.signOutCommand(),
+		a.signInCommand(), a.signMessageCommand(), a.ownerTokenCommand(), a.archiveCommand(),
 	)
 	cmd.PersistentPreRun = func(*cobra.Command, []string) { a.ownerOnly = true }
 	a.connectionFlags(cmd)

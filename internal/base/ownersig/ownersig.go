@@ -3,8 +3,10 @@
 package ownersig
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"encoding/binary"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -82,4 +84,16 @@ func withoutSigner(format byte, text string) []byte {
 
 func sized(text string) []byte {
 	return append(binary.LittleEndian.AppendUint16(nil, uint16(len(text))), text...)
+}
+
+// Unwrap gives the text of an envelope that Envelope made.
+func Unwrap(envelope []byte) (string, error) {
+	const signerAt = headerBytes - 2 - solana.PublicKeyLength
+	if len(envelope) > headerBytes {
+		signer, text := solana.PublicKeyFromBytes(envelope[signerAt:headerBytes-2]), string(envelope[headerBytes:])
+		if bytes.Equal(envelope, Envelope(signer, text)) {
+			return text, nil
+		}
+	}
+	return "", errors.New("the envelope is damaged, or another program wrote it")
 }

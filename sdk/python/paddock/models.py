@@ -32,6 +32,7 @@ class AccountView(TypedDict):
 
 
 class Agent(TypedDict):
+    archived: NotRequired[bool]
     createdAt: str
     id: str
     key: NotRequired[str]
@@ -48,6 +49,26 @@ class BalancePoint(TypedDict):
     slot: int
     sol: str
     tokens: NotRequired[dict[str, str]]
+
+
+class Budget(TypedDict):
+    labels: NotRequired[list[str] | None]
+    lamports: NotRequired[str]
+    lossLamports: NotRequired[str]
+    name: str
+    remaining: NotRequired[str]
+    reserved: str
+    sandboxes: int
+    updatedAt: str
+    used: str
+    windowSeconds: int
+
+
+class BudgetTerms(TypedDict):
+    labels: NotRequired[list[str] | None]
+    lamports: NotRequired[str]
+    lossLamports: NotRequired[str]
+    windowSeconds: int
 
 
 class BuyInput(TypedDict):
@@ -173,6 +194,7 @@ class LimitStatus(TypedDict):
 
 
 class Limits(TypedDict):
+    loss: NotRequired[LamportLimit]
     maxNetworkFeeLamports: NotRequired[str]
     maxTipLamports: NotRequired[str]
     perActionLamports: NotRequired[str]
@@ -200,6 +222,23 @@ class OwnerEvent(TypedDict):
     sandboxName: NotRequired[str]
 
 
+class OwnerToken(TypedDict):
+    createdAt: str
+    expiresAt: NotRequired[str]
+    id: str
+    labels: NotRequired[list[str] | None]
+    name: str
+    role: str
+    token: NotRequired[str]
+
+
+class OwnerTokenSpec(TypedDict):
+    expiresAt: NotRequired[str]
+    labels: NotRequired[list[str] | None]
+    name: str
+    role: str
+
+
 class PageAccountView(TypedDict):
     items: list[AccountView] | None
     nextCursor: str | None
@@ -212,6 +251,11 @@ class PageAgent(TypedDict):
 
 class PageBalancePoint(TypedDict):
     items: list[BalancePoint] | None
+    nextCursor: str | None
+
+
+class PageBudget(TypedDict):
+    items: list[Budget] | None
     nextCursor: str | None
 
 
@@ -232,6 +276,11 @@ class PageMint(TypedDict):
 
 class PageOwnerEvent(TypedDict):
     items: list[OwnerEvent] | None
+    nextCursor: str | None
+
+
+class PageOwnerToken(TypedDict):
+    items: list[OwnerToken] | None
     nextCursor: str | None
 
 
@@ -280,6 +329,10 @@ class Refusal(TypedDict):
         "sandbox-action-not-granted",
         "sandbox-action-stale",
         "sandbox-api-unavailable",
+        "sandbox-approval-denied",
+        "sandbox-approval-exceeded",
+        "sandbox-approval-lapsed",
+        "sandbox-approval-void",
         "sandbox-grant-missing",
         "sandbox-guard-authority-change",
         "sandbox-guard-destination-not-allowed",
@@ -292,6 +345,7 @@ class Refusal(TypedDict):
         "sandbox-instruction-not-allowlisted",
         "sandbox-intent-foreign-signer",
         "sandbox-intent-invalid",
+        "sandbox-limit-budget",
         "sandbox-limit-fee",
         "sandbox-limit-per-action",
         "sandbox-limit-token",
@@ -330,6 +384,28 @@ class RemainingAccount(TypedDict):
     writable: NotRequired[bool]
 
 
+class RulesSetMember(TypedDict):
+    id: str
+    name: NotRequired[str]
+    revision: int
+    wallet: NotRequired[str]
+
+
+class RulesSetProof(TypedDict):
+    count: int
+    index: int
+    path: list[str] | None
+    root: str
+
+
+class RulesSetRequest(TypedDict):
+    all: NotRequired[bool]
+    labels: NotRequired[list[str] | None]
+    rules: str
+    sandboxes: NotRequired[list[str] | None]
+    showLimits: NotRequired[bool]
+
+
 class RulesSubject(TypedDict):
     cluster: str
     owner: str
@@ -357,7 +433,9 @@ class SellInput(TypedDict):
 class Session(TypedDict):
     cluster: str
     expiresAt: str
+    holder: NotRequired[OwnerToken]
     ownerAddress: str
+    role: str
     token: NotRequired[str]
 
 
@@ -371,8 +449,16 @@ class SignedRules(TypedDict):
     document: str
     message: str
     revision: int
+    set: NotRequired[RulesSetProof]
     signature: str
     signedAt: NotRequired[str]
+
+
+class SignedRulesSet(TypedDict):
+    document: str
+    message: str
+    sandboxes: list[RulesSetMember] | None
+    signature: str
 
 
 class Spec(TypedDict):
@@ -395,6 +481,7 @@ class StreamReset(TypedDict):
 
 class Summary(TypedDict):
     actions: list[str] | None
+    archived: NotRequired[bool]
     createdAt: str
     id: str
     labels: NotRequired[list[str] | None]
@@ -440,8 +527,15 @@ class TokenLimit(TypedDict):
 
 class TokenRule(TypedDict):
     buyLimit: NotRequired[LamportLimit]
+    minSellPrice: NotRequired[str]
     mint: str
     spendLimit: NotRequired[TokenLimit]
+
+
+class TradingRule(TypedDict):
+    maxPriceImpactBps: NotRequired[int]
+    maxSlippageBps: NotRequired[int]
+    refuseTokensWith: NotRequired[list[str] | None]
 
 
 class Webhook(TypedDict):
@@ -464,6 +558,11 @@ class WithdrawArgs(TypedDict):
     computeUnitPriceMicroLamports: NotRequired[str]
     lamports: str
     transactionFormat: NotRequired[Literal["v0", "v1"]]
+
+
+class ApprovalRule(TypedDict):
+    aboveLamports: str
+    window: NotRequired[LamportLimit]
 
 
 class Batch(TypedDict):
@@ -492,6 +591,7 @@ class DeriveRequest(TypedDict):
 
 class Detail(TypedDict):
     actions: list[str] | None
+    archived: NotRequired[bool]
     balanceLamports: str | None
     createdAt: str
     id: str
@@ -546,6 +646,11 @@ class LendingArgs(TypedDict):
     input: LendingInput
     program: Literal["Kamino Lending"]
     transactionFormat: NotRequired[Literal["v0", "v1"]]
+
+
+class PageRulesSetMember(TypedDict):
+    items: list[RulesSetMember] | None
+    nextCursor: str | None
 
 
 class PageSignedRules(TypedDict):
@@ -609,6 +714,10 @@ class Record(TypedDict):
             "sandbox-action-not-granted",
             "sandbox-action-stale",
             "sandbox-api-unavailable",
+            "sandbox-approval-denied",
+            "sandbox-approval-exceeded",
+            "sandbox-approval-lapsed",
+            "sandbox-approval-void",
             "sandbox-grant-missing",
             "sandbox-guard-authority-change",
             "sandbox-guard-destination-not-allowed",
@@ -621,6 +730,7 @@ class Record(TypedDict):
             "sandbox-instruction-not-allowlisted",
             "sandbox-intent-foreign-signer",
             "sandbox-intent-invalid",
+            "sandbox-limit-budget",
             "sandbox-limit-fee",
             "sandbox-limit-per-action",
             "sandbox-limit-token",
@@ -662,6 +772,7 @@ class Record(TypedDict):
     signature: NotRequired[str]
     slot: NotRequired[int]
     solDelta: str | None
+    source: NotRequired[str]
     status: Literal["queued", "sent", "landed", "failed", "rejected", "expired"]
     timeline: NotRequired[Timeline]
     tipLamports: NotRequired[str]
@@ -671,10 +782,13 @@ class Record(TypedDict):
 
 
 class Rules(TypedDict):
+    approval: NotRequired[ApprovalRule]
+    assertOnChain: NotRequired[bool]
     limits: NotRequired[Limits]
     onlyListedTokens: NotRequired[bool]
     programs: list[ProgramRule] | None
     tokens: NotRequired[list[TokenRule] | None]
+    trading: NotRequired[TradingRule]
     transferAllowlist: list[str] | None
     version: int
 
@@ -683,9 +797,18 @@ class RulesDraft(TypedDict):
     changes: list[str] | None
     document: str
     message: str
+    messageWithLimits: NotRequired[str]
     revision: int
     subject: RulesSubject
     unchanged: bool
+    warnings: list[str] | None
+
+
+class RulesSetDraft(TypedDict):
+    changes: list[str] | None
+    document: str
+    message: str
+    sandboxes: list[RulesSetMember] | None
     warnings: list[str] | None
 
 
@@ -710,19 +833,27 @@ class WithdrawAction(TypedDict):
     validForSeconds: NotRequired[int]
 
 
-class Args(TypedDict):
-    amount: NotRequired[str]
-    close: NotRequired[bool]
-    computeUnitLimit: NotRequired[int]
-    computeUnitPriceMicroLamports: NotRequired[str]
-    function: NotRequired[str]
-    input: NotRequired[dict[str, Any]]
-    instructions: NotRequired[list[InstructionRequest] | None]
-    lamports: NotRequired[str]
-    mint: NotRequired[str]
-    program: NotRequired[str]
-    tokenAccount: NotRequired[str]
-    transactionFormat: NotRequired[str]
+Args = TypedDict(
+    "Args",
+    {
+        "amount": NotRequired[str],
+        "close": NotRequired[bool],
+        "computeUnitLimit": NotRequired[int],
+        "computeUnitPriceMicroLamports": NotRequired[str],
+        "from": NotRequired[str],
+        "function": NotRequired[str],
+        "input": NotRequired[dict[str, Any]],
+        "instructions": NotRequired[list[InstructionRequest] | None],
+        "lamports": NotRequired[str],
+        "minOut": NotRequired[str],
+        "mint": NotRequired[str],
+        "program": NotRequired[str],
+        "slippageBps": NotRequired[str],
+        "to": NotRequired[str],
+        "tokenAccount": NotRequired[str],
+        "transactionFormat": NotRequired[str],
+    },
+)
 
 
 class BatchOutcome(TypedDict):

@@ -73,6 +73,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/owner/agents/{agent}/archive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Retire an agent, with its key and its grants */
+        put: operations["archive-agent"];
+        post?: never;
+        /** Bring an agent back, with no key and no grant */
+        delete: operations["unarchive-agent"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/agents/{agent}/key": {
         parameters: {
             query?: never;
@@ -85,6 +103,41 @@ export interface paths {
         put: operations["rotate-key"];
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/budgets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List shared budgets, with what is left of each */
+        get: operations["list-budgets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/budgets/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Create or replace a shared budget */
+        put: operations["set-budget"];
+        post?: never;
+        /** Remove a shared budget */
+        delete: operations["remove-budget"];
         options?: never;
         head?: never;
         patch?: never;
@@ -226,6 +279,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/owner/rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Put rules in force on many sandboxes with one signature */
+        put: operations["submit-rules-set"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/rules/draft": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Spell out a rules file for many sandboxes, ready to sign once */
+        post: operations["draft-rules-set"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/sandboxes": {
         parameters: {
             query?: never;
@@ -343,6 +430,24 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/sandboxes/{sandbox}/archive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Retire an empty sandbox */
+        put: operations["archive"];
+        post?: never;
+        /** Bring a sandbox back, paused */
+        delete: operations["unarchive"];
         options?: never;
         head?: never;
         patch?: never;
@@ -602,6 +707,41 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the tokens that are not revoked */
+        get: operations["list-tokens"];
+        put?: never;
+        /** Create a token with a role */
+        post: operations["create-token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/tokens/{token}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** End a token */
+        delete: operations["revoke-token"];
         options?: never;
         head?: never;
         patch?: never;
@@ -922,6 +1062,7 @@ export interface components {
             actions: components["schemas"]["BatchedAction"][] | null;
         };
         Agent: {
+            archived?: boolean;
             /** Format: date-time */
             createdAt: string;
             id: string;
@@ -932,20 +1073,28 @@ export interface components {
             key?: string;
             name: string;
         };
+        ApprovalRule: {
+            aboveLamports: string;
+            window?: components["schemas"]["LamportLimit"];
+        };
         Args: {
             amount?: string;
             close?: boolean;
             /** Format: int32 */
             computeUnitLimit?: number;
             computeUnitPriceMicroLamports?: string;
+            from?: string;
             function?: string;
             input?: {
                 [key: string]: unknown;
             };
             instructions?: components["schemas"]["InstructionRequest"][] | null;
             lamports?: string;
+            minOut?: string;
             mint?: string;
             program?: string;
+            slippageBps?: string;
+            to?: string;
             tokenAccount?: string;
             transactionFormat?: string;
         };
@@ -980,6 +1129,28 @@ export interface components {
             request: components["schemas"]["TypedAction"] | components["schemas"]["Action"];
             /** @description A sandbox's id or name. */
             sandbox: string;
+        };
+        Budget: {
+            labels?: string[] | null;
+            lamports?: string;
+            lossLamports?: string;
+            name: string;
+            remaining?: string;
+            reserved: string;
+            /** Format: int64 */
+            sandboxes: number;
+            /** Format: date-time */
+            updatedAt: string;
+            used: string;
+            /** Format: int64 */
+            windowSeconds: number;
+        };
+        BudgetTerms: {
+            labels?: string[] | null;
+            lamports?: string;
+            lossLamports?: string;
+            /** Format: int64 */
+            windowSeconds: number;
         };
         BuyAction: {
             /** @enum {string} */
@@ -1056,6 +1227,7 @@ export interface components {
         };
         Detail: {
             actions: string[] | null;
+            archived?: boolean;
             balanceLamports: string | null;
             /** Format: date-time */
             createdAt: string;
@@ -1245,6 +1417,7 @@ export interface components {
             windowSeconds: number;
         };
         Limits: {
+            loss?: components["schemas"]["LamportLimit"];
             maxNetworkFeeLamports?: string;
             maxTipLamports?: string;
             perActionLamports?: string;
@@ -1272,6 +1445,24 @@ export interface components {
             sandboxId?: string;
             sandboxName?: string;
         };
+        OwnerToken: {
+            /** Format: date-time */
+            createdAt: string;
+            /** Format: date-time */
+            expiresAt?: string;
+            id: string;
+            labels?: string[] | null;
+            name: string;
+            role: string;
+            token?: string;
+        };
+        OwnerTokenSpec: {
+            /** Format: date-time */
+            expiresAt?: string;
+            labels?: string[] | null;
+            name: string;
+            role: string;
+        };
         PageAccountView: {
             items: components["schemas"]["AccountView"][] | null;
             nextCursor: string | null;
@@ -1282,6 +1473,10 @@ export interface components {
         };
         PageBalancePoint: {
             items: components["schemas"]["BalancePoint"][] | null;
+            nextCursor: string | null;
+        };
+        PageBudget: {
+            items: components["schemas"]["Budget"][] | null;
             nextCursor: string | null;
         };
         PageCatalogueEntry: {
@@ -1300,8 +1495,16 @@ export interface components {
             items: components["schemas"]["OwnerEvent"][] | null;
             nextCursor: string | null;
         };
+        PageOwnerToken: {
+            items: components["schemas"]["OwnerToken"][] | null;
+            nextCursor: string | null;
+        };
         PageRecord: {
             items: components["schemas"]["Record"][] | null;
+            nextCursor: string | null;
+        };
+        PageRulesSetMember: {
+            items: components["schemas"]["RulesSetMember"][] | null;
             nextCursor: string | null;
         };
         PageSignedRules: {
@@ -1392,7 +1595,7 @@ export interface components {
             action: string;
             agent?: string;
             /** @enum {string} */
-            code?: "sandbox-action-not-granted" | "sandbox-action-stale" | "sandbox-api-unavailable" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-insufficient-funds" | "sandbox-guard-program-not-allowlisted" | "sandbox-guard-trial-failed" | "sandbox-guard-unavailable" | "sandbox-idempotency-key-reused" | "sandbox-instruction-not-allowlisted" | "sandbox-intent-foreign-signer" | "sandbox-intent-invalid" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-not-found" | "sandbox-paused" | "sandbox-program-not-allowlisted" | "sandbox-rate-limited" | "sandbox-read-out-of-scope" | "sandbox-request-invalid" | "sandbox-rules-missing" | "sandbox-rules-unsigned" | "sandbox-selection-required" | "sandbox-unauthorized";
+            code?: "sandbox-action-not-granted" | "sandbox-action-stale" | "sandbox-api-unavailable" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-insufficient-funds" | "sandbox-guard-program-not-allowlisted" | "sandbox-guard-trial-failed" | "sandbox-guard-unavailable" | "sandbox-idempotency-key-reused" | "sandbox-instruction-not-allowlisted" | "sandbox-intent-foreign-signer" | "sandbox-intent-invalid" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-not-found" | "sandbox-paused" | "sandbox-program-not-allowlisted" | "sandbox-rate-limited" | "sandbox-read-out-of-scope" | "sandbox-request-invalid" | "sandbox-rules-missing" | "sandbox-rules-unsigned" | "sandbox-selection-required" | "sandbox-unauthorized";
             /** Format: date-time */
             createdAt: string;
             error?: string;
@@ -1419,6 +1622,7 @@ export interface components {
             /** Format: int64 */
             slot?: number;
             solDelta: string | null;
+            source?: string;
             /** @enum {string} */
             status: "queued" | "sent" | "landed" | "failed" | "rejected" | "expired";
             timeline?: components["schemas"]["Timeline"];
@@ -1433,7 +1637,7 @@ export interface components {
             balanceLamports?: string;
             cap?: string;
             /** @enum {string} */
-            code: "sandbox-action-not-granted" | "sandbox-action-stale" | "sandbox-api-unavailable" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-insufficient-funds" | "sandbox-guard-program-not-allowlisted" | "sandbox-guard-trial-failed" | "sandbox-guard-unavailable" | "sandbox-idempotency-key-reused" | "sandbox-instruction-not-allowlisted" | "sandbox-intent-foreign-signer" | "sandbox-intent-invalid" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-not-found" | "sandbox-paused" | "sandbox-program-not-allowlisted" | "sandbox-rate-limited" | "sandbox-read-out-of-scope" | "sandbox-request-invalid" | "sandbox-rules-missing" | "sandbox-rules-unsigned" | "sandbox-selection-required" | "sandbox-unauthorized";
+            code: "sandbox-action-not-granted" | "sandbox-action-stale" | "sandbox-api-unavailable" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-insufficient-funds" | "sandbox-guard-program-not-allowlisted" | "sandbox-guard-trial-failed" | "sandbox-guard-unavailable" | "sandbox-idempotency-key-reused" | "sandbox-instruction-not-allowlisted" | "sandbox-intent-foreign-signer" | "sandbox-intent-invalid" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-not-found" | "sandbox-paused" | "sandbox-program-not-allowlisted" | "sandbox-rate-limited" | "sandbox-read-out-of-scope" | "sandbox-request-invalid" | "sandbox-rules-missing" | "sandbox-rules-unsigned" | "sandbox-selection-required" | "sandbox-unauthorized";
             destination?: string;
             error: string;
             hint: string;
@@ -1456,10 +1660,13 @@ export interface components {
             writable?: boolean;
         };
         Rules: {
+            approval?: components["schemas"]["ApprovalRule"];
+            assertOnChain?: boolean;
             limits?: components["schemas"]["Limits"];
             onlyListedTokens?: boolean;
             programs: components["schemas"]["ProgramRule"][] | null;
             tokens?: components["schemas"]["TokenRule"][] | null;
+            trading?: components["schemas"]["TradingRule"];
             transferAllowlist: string[] | null;
             /** Format: int64 */
             version: number;
@@ -1468,6 +1675,7 @@ export interface components {
             changes: string[] | null;
             document: string;
             message: string;
+            messageWithLimits?: string;
             /** Format: int64 */
             revision: number;
             subject: components["schemas"]["RulesSubject"];
@@ -1483,6 +1691,35 @@ export interface components {
             transferAllowlist: string[] | null;
             walletAddress: string;
             withdraw?: components["schemas"]["Action"];
+        };
+        RulesSetDraft: {
+            changes: string[] | null;
+            document: string;
+            message: string;
+            sandboxes: components["schemas"]["RulesSetMember"][] | null;
+            warnings: string[] | null;
+        };
+        RulesSetMember: {
+            id: string;
+            name?: string;
+            /** Format: int64 */
+            revision: number;
+            wallet?: string;
+        };
+        RulesSetProof: {
+            /** Format: int64 */
+            count: number;
+            /** Format: int64 */
+            index: number;
+            path: string[] | null;
+            root: string;
+        };
+        RulesSetRequest: {
+            all?: boolean;
+            labels?: string[] | null;
+            rules: string;
+            sandboxes?: string[] | null;
+            showLimits?: boolean;
         };
         RulesSubject: {
             cluster: string;
@@ -1535,7 +1772,9 @@ export interface components {
             cluster: string;
             /** Format: date-time */
             expiresAt: string;
+            holder?: components["schemas"]["OwnerToken"];
             ownerAddress: string;
+            role: string;
             token?: string;
         };
         SignIn: {
@@ -1548,9 +1787,16 @@ export interface components {
             message: string;
             /** Format: int64 */
             revision: number;
+            set?: components["schemas"]["RulesSetProof"];
             signature: string;
             /** Format: date-time */
             signedAt?: string;
+        };
+        SignedRulesSet: {
+            document: string;
+            message: string;
+            sandboxes: components["schemas"]["RulesSetMember"][] | null;
+            signature: string;
         };
         Spec: {
             labels?: string[] | null;
@@ -1570,6 +1816,7 @@ export interface components {
         };
         Summary: {
             actions: string[] | null;
+            archived?: boolean;
             /** Format: date-time */
             createdAt: string;
             id: string;
@@ -1625,8 +1872,16 @@ export interface components {
         };
         TokenRule: {
             buyLimit?: components["schemas"]["LamportLimit"];
+            minSellPrice?: string;
             mint: string;
             spendLimit?: components["schemas"]["TokenLimit"];
+        };
+        TradingRule: {
+            /** Format: int64 */
+            maxPriceImpactBps?: number;
+            /** Format: int64 */
+            maxSlippageBps?: number;
+            refuseTokensWith?: string[] | null;
         };
         /** @description An agent's action, by kind. */
         TypedAction: components["schemas"]["BuyAction"] | components["schemas"]["SellAction"] | components["schemas"]["LendingAction"] | components["schemas"]["InvokeAction"] | components["schemas"]["WithdrawAction"];
@@ -1698,7 +1953,7 @@ export interface components {
             content: {
                 "application/json": components["schemas"]["Refusal"] & {
                     /** @enum {string} */
-                    code?: "sandbox-action-not-granted" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-program-not-allowlisted" | "sandbox-instruction-not-allowlisted" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-program-not-allowlisted" | "sandbox-read-out-of-scope" | "sandbox-unauthorized";
+                    code?: "sandbox-action-not-granted" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-program-not-allowlisted" | "sandbox-instruction-not-allowlisted" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-program-not-allowlisted" | "sandbox-read-out-of-scope" | "sandbox-unauthorized";
                 };
             };
         };
@@ -1953,6 +2208,8 @@ export interface operations {
             query?: {
                 cursor?: string;
                 limit?: number;
+                /** @description List the archived agents, which are otherwise left out. */
+                archived?: boolean;
             };
             header?: never;
             path?: never;
@@ -2019,6 +2276,76 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    "archive-agent": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An agent's id or name. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Agent"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "unarchive-agent": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An agent's id or name. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Agent"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "rotate-key": {
         parameters: {
             query?: never;
@@ -2043,6 +2370,108 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Agent"];
                 };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "list-budgets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageBudget"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "set-budget": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["BudgetTerms"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Budget"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "remove-budget": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             400: components["responses"]["Refusal400"];
             401: components["responses"]["Refusal401"];
@@ -2344,6 +2773,78 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    "submit-rules-set": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SignedRulesSet"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageRulesSetMember"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "draft-rules-set": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RulesSetRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RulesSetDraft"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "owner-list-sandboxes": {
         parameters: {
             query?: {
@@ -2355,6 +2856,8 @@ export interface operations {
                 label?: string[] | null;
                 /** @description provisioning, active or paused. */
                 status?: string;
+                /** @description List the archived sandboxes, which are otherwise left out. */
+                archived?: boolean;
             };
             header?: never;
             path?: never;
@@ -2770,6 +3273,79 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    archive: {
+        parameters: {
+            query?: {
+                /** @description Archive it although it holds accounts that a sweep cannot take, such as a frozen token. */
+                abandon?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                sandbox: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Summary"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    unarchive: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                sandbox: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Summary"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "owner-get-balances": {
         parameters: {
             query?: {
@@ -3153,7 +3729,10 @@ export interface operations {
     };
     "draft-rules": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Add messageWithLimits, a longer text to sign that spells out every limit. */
+                showLimits?: boolean;
+            };
             header?: never;
             path: {
                 /** @description A sandbox's id or name. */
@@ -3535,6 +4114,107 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    "list-tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageOwnerToken"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "create-token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OwnerTokenSpec"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OwnerToken"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "revoke-token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A token's id or name. */
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "list-webhooks": {
         parameters: {
             query?: never;
@@ -3646,6 +4326,8 @@ export interface operations {
                 label?: string[] | null;
                 /** @description provisioning, active or paused. */
                 status?: string;
+                /** @description List the archived sandboxes, which are otherwise left out. */
+                archived?: boolean;
             };
             header?: never;
             path?: never;
