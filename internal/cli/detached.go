@@ -24,6 +24,8 @@ type detached struct {
 	envelope              bool
 	// next says what to do with the signature, for a command that is not simply run again.
 	next string
+	// changed says what had to be done before the text could be written, if anything.
+	changed string
 }
 
 func (a *app) detachedFlags(cmd *cobra.Command) *detached {
@@ -84,7 +86,7 @@ func (d *detached) writeOut(owner solana.PublicKey, text string) error {
 			a.write(text)
 			return
 		}
-		a.linef("Wrote the text to %s. Nothing is changed yet.", d.messageOut)
+		a.linef("Wrote the text to %s. %s", d.messageOut, cmp.Or(d.changed, "Nothing is changed yet."))
 		a.linef("Have %s sign it, then %s", owner, cmp.Or(d.next, "run this again with --signature in place of --message-out."))
 	})
 }

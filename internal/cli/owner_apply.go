@@ -18,7 +18,7 @@ import (
 type applyResult struct {
 	*fleet.Plan
 	Applied bool `json:"applied"`
-	// KeysFile holds the new agents' keys.
+	// KeysFile holds the new agents' keys and the new tokens.
 	KeysFile string `json:"keysFile,omitempty"`
 }
 
@@ -29,7 +29,10 @@ func (a *app) applyCommand() *cobra.Command {
 			`                  "grants": [{"agent": "trader-{n}", "actions": ["invoke"]}]}]}`,
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing")
-	keys := cmd.Flags().String("keys", "", "the private `file` that new agents' keys are added to (default: NAME.keys.json beside the fleet file)")
+	keys := cmd.Flags().String("keys", "", "the private `file` that new agents' keys and new tokens are added to (default: NAME.keys.json beside the fleet file)")
+	showLimits := showLimitsFlag(cmd)
+	elsewhere := a.detachedFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "message-out", "signature")
 	var yes bool
 	yesFlag(cmd, &yes)
 	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
@@ -44,17 +47,25 @@ func (a *app) applyCommand() *cobra.Command {
 			return err
 		}
 		result := applyResult{Plan: plan}
-		if len(plan.NewAgents) > 0 {
+		if len(plan.NewAgents)+len(plan.Tokens) > 0 {
 			result.KeysFile = keysFile(args[0], *keys)
 		}
-		a.writePlan(result, pick(a.json, a.notef, a.linef))
+		a.writePlan(result, pick(a.json || elsewhere.messageOut == "-", a.notef, a.linef))
 		if *dryRun || plan.Empty() {
 			return a.print(result, func() {
 				a.linef("%s", pick(plan.Empty(), "Nothing to do.", "Dry run: nothing was changed."))
 			})
 		}
+		if err := elsewhere.checkMayApply(ctx, owner, plan); err != nil {
+			return err
+		}
 		if err := a.confirm(ctx, yes, "Apply this plan?"); err != nil {
 			return err
+		}
+		if elsewhere.inUse() || *showLimits {
+			if written, err := elsewhere.signPlan(ctx, owner, plan, *showLimits, progress); written || err != nil {
+				return err
+			}
 		}
 		err = plan.Apply(ctx, owner, a.path(result.KeysFile), progress.update)
 		progress.clear()
@@ -104,6 +115,12 @@ func (a *app) writePlan(result applyResult, line func(format string, args ...any
 	if len(result.NewAgents) > 0 {
 		line("  create %s (%s), with keys in %s", wording.Count(len(result.NewAgents), "agent", "agents"), someOf(result.NewAgents), result.KeysFile)
 	}
+	for _, token := range result.Tokens {
+		line("  %s the token %s, %s, with its secret in %s", pick(token.Replaces, "replace", "create"), token.Name, wording.TokenTerms(token.OwnerTokenSpec), result.KeysFile)
+	}
+	if archived := slices.Concat(result.Archived, result.ArchivedAgents); len(archived) > 0 {
+		line("  archived, and left so: %s", someOf(archived))
+	}
 	for _, step := range steps.order {
 		line("  %s: %s", step, someOf(steps.about[step]))
 	}
@@ -120,6 +137,9 @@ func planSteps(change *fleet.Change, planSize int) (steps []string) {
 	detailed := planSize <= 20
 	if change.Create {
 		steps = append(steps, "create")
+	}
+	if change.Archive {
+		steps = append(steps, "archive")
 	}
 	if change.Labels != nil {
 		steps = append(steps, "set labels"+pick(detailed, " to "+listOr(change.Labels, "none"), ""))
@@ -153,7 +173,7 @@ func (a *app) printApplied(result applyResult, err error) error {
 			a.linef("%s  %s", someOf(failures.about[text]), tinted{"failed: " + text, red})
 		}
 		if err == nil {
-			a.linef("Applied.%s", pick(result.KeysFile == "", "", " The new agents' keys are in "+result.KeysFile+"; keep it private."))
+			a.linef("Applied.%s", pick(result.KeysFile == "", "", " The new "+pick(len(result.Tokens) > 0, "keys and tokens", "agents' keys")+" are in "+result.KeysFile+"; keep it private."))
 		}
 	})
 	if err != nil {

@@ -23,7 +23,10 @@ func (p *Plan) Apply(ctx context.Context, owner *client.Owner, keysPath string, 
 	if err := p.createAgents(ctx, owner, keysPath, progress); err != nil {
 		return err
 	}
-	if err := p.ensureSandboxes(ctx, owner); err != nil {
+	if err := p.createTokens(ctx, owner, keysPath); err != nil {
+		return err
+	}
+	if err := ensureSandboxes(ctx, owner, p.Changes); err != nil {
 		return err
 	}
 	deadline := time.Now().Add(provisionWait)
@@ -46,11 +49,7 @@ func (p *Plan) createAgents(ctx context.Context, owner *client.Owner, keysPath s
 	if len(p.NewAgents) == 0 {
 		return nil
 	}
-	session, err := owner.Session(ctx)
-	if err != nil {
-		return err
-	}
-	keys, err := reserveKeys(keysPath, session, p.NewAgents)
+	keys, err := reserveKeys(keysPath, p.session, p.NewAgents)
 	if err != nil {
 		return fmt.Errorf("keep the new agents' keys in %s: %w", keysPath, err)
 	}
@@ -65,10 +64,10 @@ func (p *Plan) createAgents(ctx context.Context, owner *client.Owner, keysPath s
 	return nil
 }
 
-func (p *Plan) ensureSandboxes(ctx context.Context, owner *client.Owner) error {
+func ensureSandboxes(ctx context.Context, owner *client.Owner, all []*Change) error {
 	var specs []sandbox.Spec
 	var changes []*Change
-	for _, change := range p.Changes {
+	for _, change := range all {
 		if change.Create || change.Labels != nil {
 			specs, changes = append(specs, sandbox.Spec{Name: change.Name, Labels: change.Labels}), append(changes, change)
 		}
@@ -89,13 +88,21 @@ func (p *Plan) ensureSandboxes(ctx context.Context, owner *client.Owner) error {
 
 // apply revokes, then signs, then grants, so that no agent ever holds the sandbox under rules that were not meant for it.
 func (c *Change) apply(ctx context.Context, box *client.OwnedSandbox, deadline time.Time) error {
-	for _, agent := range c.Revoke {
-		if err := box.Revoke(ctx, agent); err != nil {
-			return err
-		}
+	if c.Archive {
+		_, err := box.Archive(ctx, false)
+		return err
+	}
+	if err := c.revoke(ctx, box); err != nil {
+		return err
+	}
+	if c.unsigned {
+		return errAnotherSignature
 	}
 	if c.rules != nil {
-		if err := c.signRules(ctx, box, deadline); err != nil {
+		if err := c.draftRules(ctx, box, deadline); err != nil {
+			return err
+		}
+		if _, err := box.SignRules(ctx, c.rules.Text, c.draft); err != nil {
 			return err
 		}
 	}
@@ -107,7 +114,16 @@ func (c *Change) apply(ctx context.Context, box *client.OwnedSandbox, deadline t
 	return nil
 }
 
-func (c *Change) signRules(ctx context.Context, box *client.OwnedSandbox, deadline time.Time) (err error) {
+func (c *Change) revoke(ctx context.Context, box *client.OwnedSandbox) error {
+	for _, agent := range c.Revoke {
+		if err := box.Revoke(ctx, agent); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Change) draftRules(ctx context.Context, box *client.OwnedSandbox, deadline time.Time) (err error) {
 	if c.draft == nil {
 		// The wallet is nearly always there by now, and asking first would read the chain for each sandbox.
 		if c.draft, err = box.DraftRules(ctx, c.rules.Text); err != nil {
@@ -119,8 +135,7 @@ func (c *Change) signRules(ctx context.Context, box *client.OwnedSandbox, deadli
 			}
 		}
 	}
-	_, err = box.SignRules(ctx, c.rules.Text, c.draft)
-	return err
+	return nil
 }
 
 // WaitForWallet waits a while for a sandbox to be provisioned.

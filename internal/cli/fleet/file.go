@@ -22,6 +22,7 @@ type Fleet struct {
 	Sandboxes []Member
 	// Agents are those that the file lists or that a grant names.
 	Agents []string
+	Tokens []sandbox.OwnerTokenSpec
 }
 
 // Member is one sandbox of a fleet. What is nil is left as it is.
@@ -31,6 +32,8 @@ type Member struct {
 	Rules  *Rules
 	// Grants are by agent name.
 	Grants map[string]sandbox.GrantTerms
+	// Archived retires the sandbox, whatever else the entry says.
+	Archived bool
 }
 
 // Rules is one rules file, which many members may share.
@@ -45,14 +48,16 @@ type file struct {
 	Rules     map[string]json.RawMessage `json:"rules"`
 	Agents    []string                   `json:"agents"`
 	Sandboxes []entry                    `json:"sandboxes"`
+	Tokens    []tokenEntry               `json:"tokens"`
 }
 
 type entry struct {
-	Name   string          `json:"name"`
-	Count  *int            `json:"count"`
-	Labels []string        `json:"labels"`
-	Rules  json.RawMessage `json:"rules"`
-	Grants []grantEntry    `json:"grants"`
+	Name     string          `json:"name"`
+	Count    *int            `json:"count"`
+	Labels   []string        `json:"labels"`
+	Rules    json.RawMessage `json:"rules"`
+	Grants   []grantEntry    `json:"grants"`
+	Archived bool            `json:"archived"`
 }
 
 type grantEntry struct {
@@ -77,7 +82,7 @@ func Parse(text []byte, readFile func(path string) ([]byte, error)) (*Fleet, err
 	if err := strictjson.Decode(text, &p.file); err != nil {
 		return nil, err
 	}
-	if len(p.file.Sandboxes) == 0 && len(p.file.Agents) == 0 {
+	if len(p.file.Sandboxes) == 0 && len(p.file.Agents) == 0 && len(p.file.Tokens) == 0 {
 		return nil, errors.New(`sandboxes: the file lists none; write {"sandboxes": [{"name": "trader"}]}`)
 	}
 	for i, name := range p.file.Agents {
@@ -88,6 +93,11 @@ func Parse(text []byte, readFile func(path string) ([]byte, error)) (*Fleet, err
 	for i, entry := range p.file.Sandboxes {
 		if err := p.entry(fmt.Sprintf("sandboxes[%d]", i), entry); err != nil {
 			return nil, fmt.Errorf("sandboxes[%d].%w", i, err)
+		}
+	}
+	for i, entry := range p.file.Tokens {
+		if err := p.token(entry); err != nil {
+			return nil, fmt.Errorf("tokens[%d].%w", i, err)
 		}
 	}
 	return &p.fleet, nil
@@ -116,7 +126,7 @@ func (p *parser) entry(place string, e entry) error {
 		if err != nil {
 			return err
 		}
-		member.Rules = rules
+		member.Rules, member.Archived = rules, e.Archived
 		p.fleet.Sandboxes = append(p.fleet.Sandboxes, member)
 	}
 	return nil
@@ -130,16 +140,13 @@ func (p *parser) member(e entry, n int) (member Member, err error) {
 		return member, fmt.Errorf("name: %q is listed twice", member.Name)
 	}
 	p.names[member.Name] = true
-	if e.Labels != nil {
-		member.Labels = make([]string, len(e.Labels))
+	labels := slices.Clone(e.Labels)
+	for i, label := range labels {
+		labels[i] = numbered(label, n)
 	}
-	for i, label := range e.Labels {
-		if member.Labels[i], err = sandbox.NormalizeName(numbered(label, n)); err != nil {
-			return member, fmt.Errorf("labels[%d]: %w", i, err)
-		}
+	if member.Labels, err = parseLabels(labels); err != nil {
+		return member, err
 	}
-	slices.Sort(member.Labels)
-	member.Labels = slices.Compact(member.Labels)
 	if e.Grants != nil {
 		member.Grants = map[string]sandbox.GrantTerms{}
 	}
@@ -166,16 +173,36 @@ func (p *parser) grant(grants map[string]sandbox.GrantTerms, g grantEntry, n int
 	if terms.Actions, err = ParseActions(g.Actions); err != nil {
 		return fmt.Errorf("actions: %w", err)
 	}
-	if g.ExpiresAt != "" {
-		_, ageErr := sandbox.ParseAge(g.ExpiresAt)
-		at, err := sandbox.ParseSince(g.ExpiresAt, time.Time{})
-		if err != nil || ageErr == nil {
-			return fmt.Errorf("expiresAt: %.40q is not a time such as 2026-11-12T10:00:00Z or a date such as 2026-11-12", g.ExpiresAt)
-		}
-		terms.ExpiresAt = new(at.Truncate(time.Second))
+	if terms.ExpiresAt, err = parseExpiresAt(g.ExpiresAt); err != nil {
+		return err
 	}
 	grants[agent] = terms
 	return nil
+}
+
+// parseLabels gives labels sorted and without repeats. It keeps nil apart from an empty list.
+func parseLabels(texts []string) (labels []string, err error) {
+	labels = slices.Clone(texts)
+	for i, text := range texts {
+		if labels[i], err = sandbox.NormalizeName(text); err != nil {
+			return nil, fmt.Errorf("labels[%d]: %w", i, err)
+		}
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels), nil
+}
+
+// parseExpiresAt refuses a length of time, which would mean another moment each time that the file is applied.
+func parseExpiresAt(text string) (end *time.Time, err error) {
+	if text != "" {
+		_, ageErr := sandbox.ParseAge(text)
+		at, err := sandbox.ParseSince(text, time.Time{})
+		if err != nil || ageErr == nil {
+			return nil, fmt.Errorf("expiresAt: %.40q is not a time such as 2026-11-12T10:00:00Z or a date such as 2026-11-12", text)
+		}
+		end = new(at.Truncate(time.Second))
+	}
+	return end, nil
 }
 
 // ParseActions reads the actions of a grant, in any letter case, and sorts them.

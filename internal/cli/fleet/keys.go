@@ -22,11 +22,28 @@ type keysFile struct {
 	Cluster      string `json:"cluster"`
 	// Keys are by agent name.
 	Keys map[string]string `json:"keys"`
+	// Tokens are the owner's, by name.
+	Tokens map[string]string `json:"tokens,omitempty"`
 }
 
 // reserveKeys gives each agent a key and has it on disk before it returns. It keeps every key that the file has, and
 // uses one that an interrupted run left there.
 func reserveKeys(path string, session *sandbox.Session, agents []string) (map[string]string, error) {
+	stored, err := updateKeys(path, session, func(file *keysFile) {
+		for _, agent := range agents {
+			if file.Keys[agent] == "" {
+				file.Keys[agent] = sandbox.NewAgentKey()
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return stored.Keys, nil
+}
+
+// updateKeys has a change to the file on disk before it returns.
+func updateKeys(path string, session *sandbox.Session, change func(*keysFile)) (*keysFile, error) {
 	// The folder is locked, since the file itself is replaced.
 	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
@@ -40,16 +57,15 @@ func reserveKeys(path string, session *sandbox.Session, agents []string) (map[st
 	if err != nil {
 		return nil, err
 	}
-	for _, agent := range agents {
-		if stored.Keys[agent] == "" {
-			stored.Keys[agent] = sandbox.NewAgentKey()
-		}
+	if stored.Tokens == nil {
+		stored.Tokens = map[string]string{}
 	}
+	change(stored)
 	text, err := json.MarshalIndent(stored, "", "  ")
 	if err != nil {
 		return nil, err
 	}
-	return stored.Keys, privatefile.Write(path, append(text, '\n'))
+	return stored, privatefile.Write(path, append(text, '\n'))
 }
 
 func readKeys(path string, session *sandbox.Session) (*keysFile, error) {

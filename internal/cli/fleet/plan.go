@@ -23,7 +23,13 @@ type Plan struct {
 	// Changes has an entry for each sandbox that differs from the file.
 	Changes []*Change `json:"changes"`
 	// Unchanged counts the sandboxes that already match.
-	Unchanged int `json:"unchanged"`
+	Unchanged int           `json:"unchanged"`
+	Tokens    []TokenChange `json:"tokens,omitempty"`
+	// Archived and ArchivedAgents are in the file, and are left as they are: archived.
+	Archived       []string `json:"archived,omitempty"`
+	ArchivedAgents []string `json:"archivedAgents,omitempty"`
+
+	session *sandbox.Session
 }
 
 // Change is all that happens to one sandbox.
@@ -38,6 +44,7 @@ type Change struct {
 	Warnings     []string                      `json:"warnings,omitempty"`
 	Grant        map[string]sandbox.GrantTerms `json:"grant,omitempty"`
 	Revoke       []string                      `json:"revoke,omitempty"`
+	Archive      bool                          `json:"archive,omitempty"`
 	// Error is set when applying the change has failed.
 	Error string `json:"error,omitempty"`
 
@@ -46,10 +53,14 @@ type Change struct {
 	rules *Rules
 	// draft is what the plan showed. A sandbox that has no wallet yet has none.
 	draft *sandbox.RulesDraft
+	// unsigned is set when this run has no signature for the rules.
+	unsigned bool
 }
 
 // Empty reports whether the server already matches the fleet.
-func (p *Plan) Empty() bool { return len(p.NewAgents) == 0 && len(p.Changes) == 0 }
+func (p *Plan) Empty() bool {
+	return len(p.NewAgents) == 0 && len(p.Changes) == 0 && len(p.Tokens) == 0
+}
 
 // MakePlan compares a fleet with the server. It changes nothing. Sandboxes and agents that the file does not name are left alone.
 func MakePlan(ctx context.Context, owner *client.Owner, fleet *Fleet, progress Progress) (*Plan, error) {
@@ -58,6 +69,16 @@ func MakePlan(ctx context.Context, owner *client.Owner, fleet *Fleet, progress P
 		return nil, err
 	}
 	if err := checkPrograms(ctx, owner, fleet, builtIn); err != nil {
+		return nil, err
+	}
+	plan := &Plan{Changes: []*Change{}}
+	if plan.session, err = owner.Session(ctx); err != nil {
+		return nil, err
+	}
+	if plan.Tokens, err = planTokens(ctx, owner, fleet.Tokens); err != nil {
+		return nil, err
+	}
+	if fleet, err = plan.withoutArchived(ctx, owner, fleet); err != nil {
 		return nil, err
 	}
 	now, err := readState(ctx, owner)
@@ -69,12 +90,12 @@ func MakePlan(ctx context.Context, owner *client.Owner, fleet *Fleet, progress P
 		changes[i], err = now.compare(ctx, owner, fleet.Sandboxes[i], builtIn)
 		return err
 	})
-	plan := &Plan{Changes: []*Change{}, NewAgents: slices.DeleteFunc(append([]string{}, fleet.Agents...), func(name string) bool { return now.agents[name] })}
+	plan.NewAgents = slices.DeleteFunc(append([]string{}, fleet.Agents...), func(name string) bool { return now.agents[name] })
 	for i, change := range changes {
 		switch {
 		case errs[i] != nil:
 			return nil, fmt.Errorf("sandbox %s: %w", fleet.Sandboxes[i].Name, errs[i])
-		case change.Create || change.Labels != nil || change.rules != nil || len(change.Grant)+len(change.Revoke) > 0:
+		case change.Create || change.Archive || change.Labels != nil || change.rules != nil || len(change.Grant)+len(change.Revoke) > 0:
 			plan.Changes = append(plan.Changes, change)
 		default:
 			plan.Unchanged++
@@ -124,6 +145,9 @@ func readState(ctx context.Context, owner *client.Owner) (*state, error) {
 
 func (s *state) compare(ctx context.Context, owner *client.Owner, member Member, builtIn *chain.Registry) (*Change, error) {
 	box, exists := s.sandboxes[member.Name]
+	if member.Archived {
+		return &Change{Name: member.Name, Archive: exists, id: box.ID}, nil
+	}
 	change := &Change{Name: member.Name, Create: !exists, id: box.ID}
 	if member.Labels != nil && !sameSet(member.Labels, box.Labels) {
 		change.Labels = member.Labels
