@@ -65,6 +65,9 @@ func TestRestore_FromABackupThatIsBehindTheChain(t *testing.T) {
 	newer := owner.NewSandbox(t, rules, 2*teststack.SOL)
 	newer.Land(t, pay)
 	balance := stack.Chain.Balance(box.Wallet)
+	before, err := owner.Verify(ctx, owner.Address.String(), sandbox.AuditPin{})
+	require.NoError(t, err)
+	require.Empty(t, before.Findings)
 
 	forEachService(t, stack, (*dev.Service).Stop)
 	postgres("pg_restore", backup, "--clean", "--single-transaction")
@@ -93,6 +96,11 @@ func TestRestore_FromABackupThatIsBehindTheChain(t *testing.T) {
 	require.Equal(t, newer.Wallet.String(), again.WalletAddress)
 	require.Equal(t, 1, indexerJob(t, stack, "restore", "--sandbox", again.ID).Changed)
 	box.Land(t, teststack.Transfer(owner.Address, 1))
+
+	after, err := owner.Verify(ctx, owner.Address.String(), before.Pin)
+	require.NoError(t, err)
+	require.Len(t, after.Findings, 1, "only the part of the log that the backup lacks")
+	require.Contains(t, after.Findings[0].Detail, "a backup was restored")
 }
 
 func forEachService(t *testing.T, stack *dev.Stack, do func(*dev.Service) error) {

@@ -3,7 +3,9 @@ package e2e
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"log/slog"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/gagliardetto/solana-go"
@@ -12,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain"
+	"paddock/internal/audit"
+	"paddock/internal/base/auditlog"
 	"paddock/internal/keys"
 	"paddock/internal/testkit/testenv"
 	"paddock/jobs"
@@ -77,6 +81,22 @@ func TestStored_Schema5_OpensWhole(t *testing.T) {
 	require.True(t, under[0].Inferred)
 	require.Equal(t, terms[0].RulesRevision, under[0].Terms.RulesRevision)
 	require.True(t, usage.HoldsBought)
+
+	deps.Logger = slog.New(slog.DiscardHandler)
+	go func() { _ = audit.NewSealer(deps, keyring).Run(ctx) }()
+	testenv.Eventually(t, "the old records to be sealed", func() bool {
+		log, err := audit.NewReader(db, terms[0].Owner).Log(ctx, 0)
+		require.NoError(t, err)
+		sealed := map[string]bool{}
+		for _, stored := range log.Leaves {
+			leaf, err := auditlog.DecodeLeaf(stored.Data)
+			require.NoError(t, err)
+			for _, entry := range leaf.Entries {
+				sealed[entry.ID.String()] = true
+			}
+		}
+		return sealed["1"] && !slices.ContainsFunc(records, func(r sandbox.Record) bool { return !sealed[r.ID] })
+	})
 }
 
 func openDump(t *testing.T, path string) *store.Store {

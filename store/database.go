@@ -6,5 +6,7 @@ import (
 )
 
 func init() {
-	database.Of = func(store any) database.DB { return database.DB{Pool: store.(*Store).pool, Unpack: pack.Unpack} }
+	database.Of = func(store any) database.DB {
+		return database.DB{Pool: store.(*Store).pool, Unpack: pack.Unpack, Lanes: everyLane}
+	}
 }

@@ -26,6 +26,7 @@ const defaultMaxConns = 16
 //   - Signed bytes are sent as soon as their commit returns, so commits must be durable.
 //   - Planning costs more than most statements, so each is planned once. That may be while its tables are small,
 //     so plans are kept on their indexes.
+//   - Only what Paddock itself writes is queued for the audit log.
 const sessionSettings = `
 	SET idle_in_transaction_session_timeout = '5s';
 	SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; SET tcp_user_timeout = '15s';
@@ -34,6 +35,7 @@ const sessionSettings = `
 	SET plan_cache_mode = force_generic_plan;
 	SET enable_seqscan = off;
 	SET jit = off;
+	SET paddock.sealing = on;
 	SET TIME ZONE 'UTC'`
 
 // ErrNotFound means that no row matches.

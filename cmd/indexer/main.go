@@ -6,21 +6,22 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/sync/errgroup"
 
 	"paddock/internal/holdings"
 	"paddock/internal/indexer"
 	"paddock/internal/indexer/backfill"
+	"paddock/internal/reconcile"
 	"paddock/internal/service"
 	"paddock/internal/webhooks"
 )
 
 type settings struct {
-	indexer     indexer.Config
-	holdings    holdings.Config
-	webhooks    webhooks.Config
-	retention   indexer.Retention
-	depositRate float64
+	indexer       indexer.Config
+	holdings      holdings.Config
+	webhooks      webhooks.Config
+	retention     indexer.Retention
+	depositRate   float64
+	reconcileRate float64
 }
 
 func main() {
@@ -43,6 +44,7 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.holdings.Retention, "balance-retention", holdings.DefaultRetention, "how long to keep balance history; 0 is for ever")
 	flags.DurationVar(&s.holdings.Interval, "snapshot-interval", holdings.DefaultInterval, "least time between two background snapshots of one sandbox")
 	flags.Float64Var(&s.depositRate, "deposit-rate", backfill.DefaultDepositRate, "most RPC calls a second spent on finding deposits to record; 0 is off")
+	flags.Float64Var(&s.reconcileRate, "reconcile-rate", reconcile.DefaultRate, "most RPC calls a second spent on holding records against the chain; 0 is off")
 	flags.Var((*age)(&s.retention.Keep), "history-retention", "how long to keep history in the database, such as 180d; 0 is for ever")
 	flags.StringVar(&s.retention.Dir, "history-export-dir", "", "`folder` to which each month of history is written before retention drops it")
 	service.BindPrivateWebhooks(flags, &s.webhooks.AllowPrivate)
@@ -53,18 +55,12 @@ func (s *settings) build(r *service.Runtime) (func(context.Context) error, error
 	if s.holdings.Retention == 0 {
 		s.holdings.Retention = -1
 	}
-	parts := []func(context.Context) error{
+	return service.Together(
 		indexer.New(r.Deps(), s.indexer).Run,
 		holdings.New(r.Store, r.RPC, r.Registry, r.Metrics, s.holdings).Run,
 		backfill.NewWatcher(r.Deps(), s.depositRate).Run,
+		reconcile.NewBackground(r.Deps(), s.reconcileRate).Run,
 		webhooks.New(r.Deps(), s.webhooks).Run,
 		func(ctx context.Context) error { return s.retention.Run(ctx, r.Deps()) },
-	}
-	return func(ctx context.Context) error {
-		group, ctx := errgroup.WithContext(ctx)
-		for _, run := range parts {
-			group.Go(func() error { return run(ctx) })
-		}
-		return group.Wait()
-	}, nil
+	), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"paddock/internal/audit"
 	"paddock/internal/service"
 	"paddock/jobs"
 )
@@ -31,7 +32,7 @@ func main() {
 			if err != nil {
 				return nil, err
 			}
-			return jobs.NewWorker(deps, r.Keyring, config).Run, nil
+			return service.Together(jobs.NewWorker(deps, r.Keyring, config).Run, audit.NewSealer(deps, r.Keyring).Run), nil
 		},
 	})
 	command.AddCommand(keygenCommand())

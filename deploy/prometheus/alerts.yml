@@ -23,6 +23,21 @@ groups:
           summary: A landing could not be judged by the rules that signed it.
           runbook: docs/monitoring.md#paddocklandingspartlyjudged
 
+      - alert: PaddockRecordsDifferFromChain
+        expr: max(paddock_unreconciled_wallets) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: A wallet's records differ from the chain.
+          runbook: docs/monitoring.md#paddockrecordsdifferfromchain
+
+      - alert: PaddockHistoryUnsealed
+        expr: max(paddock_unsealed_age_seconds) > 60
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: Records wait to be sealed in the audit log.
+          runbook: docs/monitoring.md#paddockhistoryunsealed
+
       - alert: PaddockServiceDown
         expr: absent(paddock_build_info{component="api"}) or absent(paddock_build_info{component="worker"})
         for: 1m

@@ -18,6 +18,36 @@ tests:
               runbook: docs/monitoring.md#paddocklandingviolation
       - { eval_time: 30m, alertname: PaddockLandingViolation }
 
+  - name: a wallet that differs until it is mended
+    interval: 1m
+    input_series:
+      - { series: 'paddock_unreconciled_wallets{instance="indexer"}', values: 0x5 1x5 0x10 }
+      - { series: 'paddock_unreconciled_wallets{instance="api"}', values: 0x25 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockRecordsDifferFromChain }
+      - eval_time: 7m
+        alertname: PaddockRecordsDifferFromChain
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: A wallet's records differ from the chain.
+              runbook: docs/monitoring.md#paddockrecordsdifferfromchain
+      - { eval_time: 13m, alertname: PaddockRecordsDifferFromChain }
+
+  - name: sealing stops
+    interval: 1m
+    input_series:
+      - { series: 'paddock_unsealed_age_seconds', values: 2x5 62+60x10 }
+    alert_rule_test:
+      - { eval_time: 7m, alertname: PaddockHistoryUnsealed }
+      - eval_time: 9m
+        alertname: PaddockHistoryUnsealed
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Records wait to be sealed in the audit log.
+              runbook: docs/monitoring.md#paddockhistoryunsealed
+
   - name: one false expiry
     interval: 1m
     input_series:

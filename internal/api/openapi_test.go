@@ -245,4 +245,6 @@ func tourOwner(t *testing.T, owner *client.Owner, owned *client.OwnedSandbox, ho
 	require.NoError(t, owned.Revoke(ctx, "guide"))
 	must(owned.Sweep(ctx, client.ActOptions{}))(t)
 	must(owner.Log(ctx, sandbox.LogQuery{}))(t)
+	assert.Empty(t, must(owner.Verify(ctx, must(owner.Session(ctx))(t).OwnerAddress, sandbox.AuditPin{}))(t).Findings)
+	must(owned.Reconcile(ctx))(t)
 }

@@ -92,6 +92,7 @@ func (s *Server) mount() error {
 	s.termsRoutes()
 	s.webhookRoutes()
 	s.budgetRoutes()
+	s.auditRoutes()
 
 	document, err := describe(s.huma.OpenAPI())
 	if err != nil {

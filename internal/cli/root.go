@@ -116,6 +116,7 @@ func (a *app) ownerCommand() *cobra.Command {
 	cmd := group("owner", "Create, fund and control sandboxes, with the owner's keypair or a token",
 		a.createCommand(), a.ownerListCommand(), a.labelCommand(), a.ownerRulesCommand(), a.programsCommand(),
 		a.agentCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(), a.pauseCommand(), a.resumeCommand(),
+		a.verifyCommand(), a.reconcileCommand(),
 		a.fundCommand(), a.ownerWithdrawCommand(), a.sweepCommand(), a.applyCommand(),
 		a.budgetCommand(),
 		a.ownerHistoryCommand(), a.ownerHoldingsCommand(), a.ownerWatchCommand(), a.logCommand(), a.webhookCommand(), a.signOutCommand(),

@@ -3,6 +3,8 @@
 // A wallet's Ed25519 seed is HKDF-SHA256 of the master key, with the salt "paddock/keys/v1" and the info "wallet",
 // a zero byte, the owner's 32 address bytes, and the sandbox's name. Only the last part varies in length, so no two
 // sandboxes share an info. Changing any of this would strand every wallet.
+//
+// The key that signs the audit log's checkpoints has the info "checkpoint" and a zero byte, so it is no wallet's.
 package keys
 
 import (
@@ -29,7 +31,8 @@ const (
 type Keyring struct {
 	fingerprint string
 	// The secrets live in a closure, where neither fmt nor any encoder can reach them.
-	key func(wallet) ed25519.PrivateKey
+	key           func(wallet) ed25519.PrivateKey
+	checkpointKey func() ed25519.PrivateKey
 }
 
 type wallet struct {
@@ -54,8 +57,10 @@ func New(master []byte) (*Keyring, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the key cache: %w", err)
 	}
+	checkpointKey := ed25519.NewKeyFromSeed(expand(root, "checkpoint\x00", ed25519.SeedSize))
 	return &Keyring{
-		fingerprint: hex.EncodeToString(expand(root, "fingerprint\x00", fingerprintSize)),
+		checkpointKey: func() ed25519.PrivateKey { return checkpointKey },
+		fingerprint:   hex.EncodeToString(expand(root, "fingerprint\x00", fingerprintSize)),
 		key: func(w wallet) ed25519.PrivateKey {
 			key, ok := cache.Get(w)
 			if !ok {
@@ -84,6 +89,14 @@ func (k *Keyring) Address(owner solana.PublicKey, name string) solana.PublicKey 
 func (k *Keyring) Sign(owner solana.PublicKey, name string, message []byte) solana.Signature {
 	return solana.Signature(ed25519.Sign(k.key(wallet{owner, name}), message))
 }
+
+// CheckpointPublicKey gives the key that checks what SignCheckpoint signs.
+func (k *Keyring) CheckpointPublicKey() ed25519.PublicKey {
+	return k.checkpointKey().Public().(ed25519.PublicKey)
+}
+
+// SignCheckpoint signs a checkpoint of the audit log.
+func (k *Keyring) SignCheckpoint(text []byte) []byte { return ed25519.Sign(k.checkpointKey(), text) }
 
 // Fingerprint identifies the master key and reveals nothing of it.
 func (k *Keyring) Fingerprint() string { return k.fingerprint }

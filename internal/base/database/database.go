@@ -9,6 +9,8 @@ type DB struct {
 	*pgxpool.Pool
 	// Unpack gives the JSON in history's effects or raw.
 	Unpack func(stored []byte) ([]byte, error)
+	// Lanes are those of history_index, as history_lane names them.
+	Lanes []string
 }
 
 // Of gives the database of a *store.Store. Package store sets it.

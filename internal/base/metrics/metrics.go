@@ -39,8 +39,9 @@ type Metrics struct {
 	backfill, webhooks, requests *closedCounter
 	backfillRemaining            *prometheus.GaugeVec
 
-	rpc  rpcMetrics
-	pool *poolCollector
+	rpc   rpcMetrics
+	pool  *poolCollector
+	audit auditMetrics
 }
 
 // New makes the metrics, with every known series present at zero so that its first increase shows in a rate.
@@ -52,6 +53,7 @@ func New() *Metrics {
 	m.defineStages()
 	m.defineActions()
 	m.defineIndexer()
+	m.defineAudit()
 	m.defineRPC()
 	m.definePool()
 	return m

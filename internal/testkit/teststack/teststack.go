@@ -21,6 +21,7 @@ import (
 	"paddock/chain"
 	"paddock/chain/rpc"
 	"paddock/internal/api"
+	"paddock/internal/audit"
 	"paddock/internal/base/metrics"
 	"paddock/internal/dev/localnet"
 	"paddock/internal/dev/redis"
@@ -191,7 +192,7 @@ func (s *Stack) startChain(t testing.TB) (url, wsURL string) {
 
 // StartWorker adds a worker, and returns a function that stops it.
 func (s *Stack) StartWorker() (stop func()) {
-	return s.run("worker", jobs.NewWorker(s.Deps, s.Keys, s.options.Worker).Run)
+	return s.run("worker", jobs.NewWorker(s.Deps, s.Keys, s.options.Worker).Run, audit.NewSealer(s.Deps, s.Keys).Run)
 }
 
 // StartIndexer adds an indexer, with its snapshots and webhooks, and returns a function that stops it.

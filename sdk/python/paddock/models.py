@@ -44,6 +44,29 @@ class AgentSpec(TypedDict):
     name: str
 
 
+class AuditFacts(TypedDict):
+    fixed: dict[str, str]
+    hidden: NotRequired[bool]
+    id: str
+    outcome: NotRequired[dict[str, str]]
+
+
+class AuditLeaf(TypedDict):
+    data: str
+    position: int
+
+
+AuditRetirement = TypedDict(
+    "AuditRetirement",
+    {
+        "file": str,
+        "from": str,
+        "sealedBefore": str,
+        "until": str,
+    },
+)
+
+
 class BalancePoint(TypedDict):
     at: str
     slot: int
@@ -110,6 +133,15 @@ class Event(TypedDict):
     fields: NotRequired[dict[str, Any]]
     name: NotRequired[str]
     program: str
+
+
+class Finding(TypedDict):
+    detail: str
+    kind: str
+    operationId: NotRequired[str]
+    recordId: NotRequired[str]
+    sandboxId: NotRequired[str]
+    signature: NotRequired[str]
 
 
 class FleetToken(TypedDict):
@@ -249,6 +281,11 @@ class PageAgent(TypedDict):
     nextCursor: str | None
 
 
+class PageAuditFacts(TypedDict):
+    items: list[AuditFacts] | None
+    nextCursor: str | None
+
+
 class PageBalancePoint(TypedDict):
     items: list[BalancePoint] | None
     nextCursor: str | None
@@ -318,6 +355,19 @@ class ReadableProgram(TypedDict):
     accountTypes: list[AccountType] | None
     name: str
     programId: str
+
+
+class ReconcileRequest(TypedDict):
+    cursor: NotRequired[str]
+
+
+class ReconcileStep(TypedDict):
+    findings: list[Finding] | None
+    nextCursor: NotRequired[str]
+    notes: list[str] | None
+    pending: list[Finding] | None
+    pruned: int
+    records: int
 
 
 class Refusal(TypedDict):
@@ -563,6 +613,17 @@ class WithdrawArgs(TypedDict):
 class ApprovalRule(TypedDict):
     aboveLamports: str
     window: NotRequired[LamportLimit]
+
+
+class AuditLogPage(TypedDict):
+    checkpoint: str
+    key: str
+    leaves: list[AuditLeaf] | None
+    more: bool
+    now: str
+    owner: str
+    retired: list[AuditRetirement] | None
+    waitingSince: NotRequired[str]
 
 
 class Batch(TypedDict):

@@ -108,6 +108,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/owner/audit/facts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the facts that the sealed log vouches for */
+        get: operations["get-audit-facts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/audit/log": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the sealed log and its checkpoint */
+        get: operations["get-audit-log"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/budgets": {
         parameters: {
             query?: never;
@@ -567,6 +601,23 @@ export interface paths {
         get: operations["owner-list-reads"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/sandboxes/{sandbox}/reconciliation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Take one step of holding a wallet's records against the chain */
+        post: operations["reconcile"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1098,6 +1149,58 @@ export interface components {
             tokenAccount?: string;
             transactionFormat?: string;
         };
+        AuditFacts: {
+            /** @description Who asked for what, the verdict and the signature. These never change. */
+            fixed: {
+                [key: string]: string;
+            };
+            /** @description The record is stored, and history does not list it. */
+            hidden?: boolean;
+            /** @description A record's UUID, or the number of an entry in the owner's log. */
+            id: string;
+            /** @description What became of it. A late reading, a dropped fork or a backfill changes these. */
+            outcome?: {
+                [key: string]: string;
+            };
+        };
+        AuditLeaf: {
+            data: string;
+            /** Format: int64 */
+            position: number;
+        };
+        AuditLogPage: {
+            /** @description The newest checkpoint, as a signed note. */
+            checkpoint: string;
+            /** @description The workers' public key, as a signed note's verifier key. Empty until something is sealed. */
+            key: string;
+            leaves: components["schemas"]["AuditLeaf"][] | null;
+            /** @description Further leaves follow. Otherwise the last one here is the checkpoint's last. */
+            more: boolean;
+            /**
+             * Format: date-time
+             * @description The database's clock.
+             */
+            now: string;
+            owner: string;
+            retired: components["schemas"]["AuditRetirement"][] | null;
+            /**
+             * Format: date-time
+             * @description When the oldest write that is not yet sealed was made.
+             */
+            waitingSince?: string;
+        };
+        AuditRetirement: {
+            file: string;
+            /** Format: date-time */
+            from: string;
+            /**
+             * Format: date-time
+             * @description A record of the span that was sealed after this came later, and is still in the database.
+             */
+            sealedBefore: string;
+            /** Format: date-time */
+            until: string;
+        };
         BalancePoint: {
             /** Format: date-time */
             at: string;
@@ -1251,6 +1354,14 @@ export interface components {
             };
             name?: string;
             program: string;
+        };
+        Finding: {
+            detail: string;
+            kind: string;
+            operationId?: string;
+            recordId?: string;
+            sandboxId?: string;
+            signature?: string;
         };
         FleetHoldings: {
             /** Format: int64 */
@@ -1471,6 +1582,10 @@ export interface components {
             items: components["schemas"]["Agent"][] | null;
             nextCursor: string | null;
         };
+        PageAuditFacts: {
+            items: components["schemas"]["AuditFacts"][] | null;
+            nextCursor: string | null;
+        };
         PageBalancePoint: {
             items: components["schemas"]["BalancePoint"][] | null;
             nextCursor: string | null;
@@ -1589,6 +1704,27 @@ export interface components {
             accountTypes: components["schemas"]["AccountType"][] | null;
             name: string;
             programId: string;
+        };
+        ReconcileRequest: {
+            /** @description The last step's nextCursor, or none to begin. */
+            cursor?: string;
+        };
+        ReconcileStep: {
+            findings: components["schemas"]["Finding"][] | null;
+            nextCursor?: string;
+            notes: string[] | null;
+            /** @description Transactions that lack a record, and that the indexer has yet to reach. Repeat the step to see whether it does. */
+            pending: components["schemas"]["Finding"][] | null;
+            /**
+             * Format: int64
+             * @description How many were not, being older than the node's history.
+             */
+            pruned: number;
+            /**
+             * Format: int64
+             * @description How many records were compared with their transaction.
+             */
+            records: number;
         };
         Record: {
             accounts: string[] | null;
@@ -2369,6 +2505,77 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Agent"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "get-audit-facts": {
+        parameters: {
+            query?: {
+                cursor?: string;
+                /** @description Up to 100 records or operations to read, in place of a page of all. */
+                id?: string[] | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageAuditFacts"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "get-audit-log": {
+        parameters: {
+            query?: {
+                /** @description The position of the first leaf. */
+                from?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AuditLogPage"];
                 };
             };
             400: components["responses"]["Refusal400"];
@@ -3634,6 +3841,45 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ReadScope"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    reconcile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                sandbox: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReconcileRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReconcileStep"];
                 };
             };
             400: components["responses"]["Refusal400"];
