@@ -97,7 +97,7 @@ func (f *policyFile) instructions(header *policy.Policy, description *idl.IDL) (
 		case overlapsAnother(layout, description):
 			return nil, fmt.Errorf("instructions.%s: its discriminator does not tell it from another instruction", name)
 		}
-		compiler := instructionCompiler{file: f, program: header.Program, layout: layout}
+		compiler := instructionCompiler{file: f, program: header.Program, description: description, layout: layout}
 		if compiled[layout] = compiler.compile(f.Instructions[name]); compiler.err != nil {
 			return nil, fmt.Errorf("instructions.%s: %w", name, compiler.err)
 		}

@@ -28,6 +28,9 @@ type instructionFile struct {
 	Spends        []spendFile       `json:"spends"`
 	Buys          string            `json:"buys"`
 	Sells         string            `json:"sells"`
+	Swaps         *swapFile         `json:"swaps"`
+	Receives      *receiptFile      `json:"receives"`
+	Reserve       *reserveFile      `json:"reserve"`
 	TopUps        []string          `json:"topUps"`
 	RefundedRent  []string          `json:"refundedRent"`
 	Opens         []string          `json:"opens"`
@@ -41,11 +44,12 @@ type spendFile struct {
 
 // instructionCompiler resolves names against one instruction of the IDL, and keeps the first fault.
 type instructionCompiler struct {
-	file    *policyFile
-	program solana.PublicKey
-	layout  *idl.Instruction
-	depth   int
-	err     error
+	file        *policyFile
+	program     solana.PublicKey
+	description *idl.IDL
+	layout      *idl.Instruction
+	depth       int
+	err         error
 }
 
 const maxAddressDepth = 4
@@ -75,6 +79,7 @@ func (c *instructionCompiler) compile(entry instructionFile) *policy.Instruction
 	for _, spend := range entry.Spends {
 		compiled.Spends = append(compiled.Spends, c.spend(spend))
 	}
+	c.addTrade(compiled, entry)
 	if entry.Market != "" && c.file.Markets == nil {
 		c.fail(`it has a market, so the policy needs "markets"`)
 	}
@@ -84,7 +89,7 @@ func (c *instructionCompiler) compile(entry instructionFile) *policy.Instruction
 	if entry.Sells != "" && (len(entry.Spends) != 1 || entry.Spends[0].Mint != entry.Sells) {
 		c.fail("it sells %s, so spends must bound that mint alone", entry.Sells)
 	}
-	if entry.Reclaims != "" && (len(entry.Beneficiaries) == 0 || len(entry.Spends)+len(entry.Protocol) > 0) {
+	if entry.Reclaims != "" && (len(entry.Beneficiaries) == 0 || len(entry.Spends)+len(entry.Protocol) > 0 || entry.Swaps != nil) {
 		c.fail("it reclaims, so it needs beneficiaries, and can have no spends or protocol accounts")
 	}
 	return compiled
@@ -106,6 +111,7 @@ func (c *instructionCompiler) inherit(entry instructionFile) instructionFile {
 	inheritList(&entry.Opens, base.Opens)
 	entry.Reclaims = cmp.Or(entry.Reclaims, base.Reclaims)
 	entry.Market, entry.Buys, entry.Sells = cmp.Or(entry.Market, base.Market), cmp.Or(entry.Buys, base.Buys), cmp.Or(entry.Sells, base.Sells)
+	entry.Swaps, entry.Receives, entry.Reserve = cmp.Or(entry.Swaps, base.Swaps), cmp.Or(entry.Receives, base.Receives), cmp.Or(entry.Reserve, base.Reserve)
 	if entry.Pins == nil {
 		entry.Pins = base.Pins
 	}
@@ -119,11 +125,7 @@ func inheritList[T any](list *[]T, base []T) {
 }
 
 func (c *instructionCompiler) spend(spend spendFile) policy.Spend {
-	layout, path := c.layout, strings.TrimPrefix(spend.Max, "args.")
-	if argType, ok := layout.TypeOf(path); !ok || argType.Kind != idl.Uint || argType.Len > 8 {
-		c.fail("spends: %q is not an unsigned argument of at most 64 bits", spend.Max)
-	}
-	compiled := policy.Spend{Max: func(data []byte) (uint64, bool) { return layout.Uint64(data, path) }}
+	compiled := policy.Spend{Max: c.numberArg("spends", spend.Max)}
 	if spend.Mint != "SOL" {
 		mint := c.ref(spend.Mint)
 		compiled.Mint = &mint

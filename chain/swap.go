@@ -32,3 +32,8 @@ func (b *Builder) QuoteSales(ctx context.Context, minSlot uint64, sales []Sale) 
 	}
 	return b.builder.QuoteSales(ctx, minSlot, inner)
 }
+
+// Markets lists the curves and pools in which a mint trades. Where anyone can open a pool, it knows only those in the rules.
+func (b *Builder) Markets(ctx context.Context, mint solana.PublicKey, rules *sandbox.Rules) ([]sandbox.TokenVenue, error) {
+	return b.builder.Markets(ctx, mint, rules)
+}

@@ -53,6 +53,7 @@ func (g *Guard) Admit(v Verdict, usage sandbox.Usage) Admission {
 	})
 	var found objections
 	found.add(g.checkPerAction(&v), false)
+	found.add(checkBought(&v, usage))
 	found.add(g.checkWindows(&v, charges, usage))
 	found.add(checkInFlight(&v, usage.InFlight), true)
 	found.add(checkExitReserve(&v, usage))

@@ -61,7 +61,13 @@ func checkBalances(e *evidence) *sandbox.Refusal {
 
 // unexplainedLoss is how far the sandbox's holding of an asset ends below what the fee and the flows leave.
 func unexplainedLoss(s *scene, asset solana.PublicKey) sandbox.Amount {
-	had, has := holding(s, asset)
+	had, has := explainedHolding(s, asset)
+	return had.Minus(has)
+}
+
+// explainedHolding is the sandbox's holding at the start plus what flowed in, and at the end plus what flowed out.
+func explainedHolding(s *scene, asset solana.PublicKey) (had, has sandbox.Amount) {
+	had, has = holding(s, asset)
 	if asset == replay.SOL {
 		has = has.Plus(s.fee())
 	}
@@ -76,7 +82,7 @@ func unexplainedLoss(s *scene, asset solana.PublicKey) sandbox.Amount {
 			had = had.Plus(flow.Amount)
 		}
 	}
-	return had.Minus(has)
+	return had, has
 }
 
 // holding sums an asset over the sandbox's accounts in the transaction. SOL includes their rent.

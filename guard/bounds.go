@@ -34,7 +34,7 @@ func checkListedTokens(e *evidence) *sandbox.Refusal {
 	}
 	for i := range e.outlay.calls {
 		call := &e.outlay.calls[i]
-		verb, mints := "buy", call.buys
+		verb, mints := "buy", call.acquires
 		if call.root.CreatesAssociatedAccount() && !isPaidInto(e.scene, e.At(call.root.Named("account"), call.root)) {
 			verb, mints = "open accounts for", []solana.PublicKey{call.root.Named("mint")}
 		}
@@ -95,7 +95,7 @@ func (g *Guard) solLimitOn(call *callOutlay) sandbox.Code {
 	case g.rules.Limits.PerActionLamports != nil:
 		return sandbox.CodeLimitPerAction
 	}
-	for _, mint := range call.buys {
+	for _, mint := range call.acquires {
 		if g.tokens.rule(mint.String()).BuyLimit != nil {
 			return sandbox.CodeLimitToken
 		}

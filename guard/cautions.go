@@ -57,7 +57,7 @@ func (g *Guard) leftOpen() (warnings []string) {
 func stranded(was, now map[solana.PublicKey]*permit, registry *chain.Registry, holdings *sandbox.Holdings) (warnings []string) {
 	var lostExits []string
 	for _, program := range registry.Programs() {
-		if was[program.ID].canSell() && !now[program.ID].canSell() {
+		if !now[program.ID].keepsExitsOf(was[program.ID]) {
 			lostExits = append(lostExits, program.Name)
 		}
 	}

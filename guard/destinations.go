@@ -100,11 +100,11 @@ func isNobody(ref *policy.Ref, step *replay.Step, address solana.PublicKey, foun
 // isOnlyEmptied reports whether an address is where a sale takes its tokens from. A sale pays nothing into that
 // account, so it may be one that was handed over.
 func isOnlyEmptied(s *scene, step *replay.Step, address solana.PublicKey) bool {
-	sells, account := s.frame(step).policy.Sells, s.At(address, step)
-	if sells == nil || account == nil || !account.IsToken || (s.trace.Simulated && !s.isOwn(account)) {
+	account := s.At(address, step)
+	if account == nil || !account.IsToken || (s.trace.Simulated && !s.isOwn(account)) {
 		return false
 	}
-	if mint, found := sells.Resolve(step.Accounts, step.Data); !found || mint != account.Mint || account.IsWrappedSOL() {
+	if mint, found := soldBy(s, step); !found || mint != account.Mint || account.IsWrappedSOL() {
 		return false
 	}
 	// A failed trial may have stopped before the transfer.

@@ -28,6 +28,7 @@
 // What it can cost, where prices, rent and the order of landings are the changeable facts:
 //
 //  7. outlay.go and rent.go measure it, and exits.go says whether it is an exit.
+//     trades.go says what each trade takes and gives. trade_quality.go and trade_impact.go hold that to the rules.
 //  8. bounds.go refuses what a limit could not hold. verdict.go and debits.go turn the outlay into charges.
 //  9. admit.go weighs those against usage, with limits.go, exit_reserve.go and pace.go. overrun.go is for the landing.
 //
@@ -48,6 +49,7 @@
 //   - Each program's policy.json, its compiler, and the references that find an account in a call (internal/base/policy).
 //   - [chain.ParseSimulation], which must fail on a reply that is incomplete, and [sandbox.ParseRules].
 //   - Under assertOnChain, the bytes of Lighthouse's calls (internal/base/lighthouse), and that program itself.
+//   - The worker's guard stage, which reads the mints that [Guard.VetMint] judges.
 //   - The worker's sign stage, which signs the very message that was simulated, under the sandbox's lock, and the
 //     store's sums of usage.
 //

@@ -48,7 +48,16 @@ func isListedExit(s *scene, step *replay.Step) bool {
 }
 
 func sells(s *scene, step *replay.Step) bool {
-	return isListedExit(s, step) && s.frame(step).policy.Sells != nil
+	if !isListedExit(s, step) {
+		return false
+	}
+	p := s.frame(step).policy
+	if p.Swaps == nil {
+		return p.Sells != nil
+	}
+	// This goes by the destination alone, since a failed transaction may not show what the source holds.
+	to, found := assetAt(s, step, &p.Swaps.Destination)
+	return found && to == replay.SOL
 }
 
 // servesSale admits rent only for accounts that a sale uses, since no limit would stop it.
@@ -59,7 +68,7 @@ func servesSale(s *scene, step *replay.Step) bool {
 		return true
 	case step.CreatesAssociatedAccount():
 		return step.Named("owner") == s.guard.wallet && opensForSale(s, step)
-	case !isListedExit(s, step):
+	case !isListedExit(s, step), s.frame(step).policy.Swaps != nil:
 		return false
 	}
 	for _, ref := range s.frame(step).policy.Protocol {
@@ -93,13 +102,12 @@ func anySaleNaming(s *scene, address solana.PublicKey, uses func(sale *replay.St
 
 // isSale reports whether a call takes nothing but a mint that it sells, with all the proceeds to the sandbox.
 func isSale(s *scene, call *callOutlay) bool {
-	p := s.frame(call.root).policy
-	if p == nil || p.Sells == nil || len(call.buys) > 0 {
+	mint, found := soldBy(s, call.root)
+	if !found || len(call.buys) > 0 {
 		return false
 	}
 	if ref, _ := beneficiaryBelow(s, partySandbox, call.root); ref != nil {
 		return false
 	}
-	mint, found := p.Sells.Resolve(call.root.Accounts, call.root.Data)
-	return found && replay.AssetOf(mint) != replay.SOL && call.costs.of(mint) == call.costs.total() && call.costs.of(mint) <= call.bounds.of(mint)
+	return replay.AssetOf(mint) != replay.SOL && call.costs.of(mint) == call.costs.total() && call.costs.of(mint) <= call.bounds.of(mint)
 }

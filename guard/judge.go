@@ -10,6 +10,7 @@ type evidence struct {
 	*scene
 	outlay outlay
 	exit   bool
+	trades []trade
 }
 
 // check gives the reason why a trace breaks one rule, or nil.
@@ -35,6 +36,7 @@ var checks = []check{
 	checkFee,
 	checkListedTokens,
 	checkBounded,
+	checkTrades,
 }
 
 // A failed trial is always refused, by the last of these. The others find a reason that more funds would not mend.
@@ -61,7 +63,7 @@ func (g *Guard) Judge(trace *chain.Trace, withdrawal bool) Verdict {
 		return failedLandingVerdict(s)
 	}
 	e := &evidence{scene: s, outlay: measure(s)}
-	e.exit = isExit(s, &e.outlay)
+	e.exit, e.trades = isExit(s, &e.outlay), tradesOf(s, &e.outlay)
 
 	verdict, list := verdictOf(e), checks
 	if s.failed() {

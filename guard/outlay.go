@@ -41,6 +41,8 @@ type callOutlay struct {
 	isSale      bool
 	// programs lists those whose limits the call counts against, and buys the mints that it buys.
 	programs, buys []solana.PublicKey
+	// acquires is buys with the mints for which the call swaps another token.
+	acquires []solana.PublicKey
 }
 
 // worst is the most that the call can take of an asset, rent aside, if isBounded holds.
@@ -104,6 +106,9 @@ func listCalls(s *scene) (calls []callOutlay) {
 		if mint, buys := boughtBy(s, step); buys && !slices.Contains(call.buys, mint) {
 			call.buys = append(call.buys, mint)
 		}
+		if mint, acquires := acquiredBy(s, step); acquires && !slices.Contains(call.acquires, mint) {
+			call.acquires = append(call.acquires, mint)
+		}
 	}
 	return calls
 }
@@ -112,6 +117,12 @@ func boundsOf(s *scene, step *replay.Step) (bounds tally) {
 	p := s.frame(step).policy
 	if p == nil {
 		return nil
+	}
+	if p.Swaps != nil {
+		asset, found := assetAt(s, step, &p.Swaps.Source)
+		if most, readable := p.Swaps.Amount(step.Data); found && readable {
+			bounds.add(asset, sandbox.Amount(most))
+		}
 	}
 	for _, spend := range p.Spends {
 		mint, found := replay.SOL, true
@@ -123,14 +134,6 @@ func boundsOf(s *scene, step *replay.Step) (bounds tally) {
 		}
 	}
 	return bounds
-}
-
-func boughtBy(s *scene, step *replay.Step) (solana.PublicKey, bool) {
-	if p := s.frame(step).policy; p != nil && p.Buys != nil {
-		mint, found := p.Buys.Resolve(step.Accounts, step.Data)
-		return mint, found && replay.AssetOf(mint) != replay.SOL
-	}
-	return solana.PublicKey{}, false
 }
 
 func (o *outlay) addFlow(s *scene, flow *replay.Flow) {

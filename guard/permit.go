@@ -143,15 +143,25 @@ func (p *permit) hint() string {
 	return "The rules allow these of " + p.policy.Name + ": " + strings.Join(allowed, ", ") + ". Only the owner can allow more."
 }
 
+// keepsExitsOf reports whether p can sell wherever other can.
+func (p *permit) keepsExitsOf(other *permit) bool {
+	return !other.canSell() || (p.canSell() && p.hasMarketsOf(other))
+}
+
+func (p *permit) hasMarketsOf(other *permit) bool {
+	return !slices.ContainsFunc(other.markets, func(market solana.PublicKey) bool { return !slices.Contains(p.markets, market) })
+}
+
 func (p *permit) canSell() bool {
-	sells := func(instruction *policy.Instruction) bool { return instruction.Sells != nil }
+	sells := func(instruction *policy.Instruction) bool {
+		return instruction.Sells != nil || instruction.Swaps != nil
+	}
 	return p != nil && (slices.ContainsFunc(p.exits, sells) || slices.ContainsFunc(p.instructions, sells))
 }
 
 // covers reports whether p allows every market of other, and every instruction of it that spends nothing.
 func (p *permit) covers(other *permit) bool {
-	return p != nil &&
-		!slices.ContainsFunc(other.markets, func(market solana.PublicKey) bool { return !slices.Contains(p.markets, market) }) &&
+	return p != nil && p.hasMarketsOf(other) &&
 		!slices.ContainsFunc(other.instructions, func(instruction *policy.Instruction) bool {
 			return len(instruction.Spends) == 0 && !slices.Contains(p.instructions, instruction)
 		})

@@ -42,6 +42,7 @@ type Verdict struct {
 	balances sandbox.Debits
 	wallet   walletOutcome
 	yield    yield
+	trades   tradeTerms
 	// amendment is set for a trial that lacks only the bounds that follow from it.
 	amendment *amendment
 }
@@ -99,7 +100,7 @@ func verdictOf(e *evidence) Verdict {
 		}
 	}
 	v.Debits, v.balances = debitsOf(e, v.reserveTokens)
-	v.wallet = walletOutcomeOf(e)
+	v.wallet, v.trades = walletOutcomeOf(e), tradeTermsOf(e)
 	if e.withdrawal {
 		v.Kept = keptOf(e.scene, v.Disposed)
 	}

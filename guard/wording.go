@@ -17,7 +17,7 @@ import (
 const (
 	authorityHint = "No rules allow handing over control. Move value with a transfer to the owner or the allowlist."
 	exitHint      = "That call passes only in an exit: an action that does nothing but sell tokens which the sandbox holds, on the coin's " +
-		"own curve or canonical pool, with the proceeds to the sandbox."
+		"own curve or canonical pool or in one of the rules' markets, with the proceeds to the sandbox."
 	worstCaseHint = "What counts is the most that the arguments allow (a buy's maximum cost, say), with any rent that the action could pay."
 )
 

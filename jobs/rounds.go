@@ -80,7 +80,7 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 		next.nodeRetries++
 	case refusal == nil:
 		return next, false
-	case refusal.Code == sandbox.CodeTrialFailed && !next.build.fresh:
+	case (refusal.Code == sandbox.CodeTrialFailed || r.priceMayHaveMoved(o, refusal)) && !next.build.fresh:
 		// The builder's cached view of a program's settings may be what failed the trial.
 		next.build.fresh, next.measured = true, nil
 		next.exactBudget, next.build.allLamports = nil, 0
@@ -98,6 +98,11 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 		return next, false
 	}
 	return next, true
+}
+
+// priceMayHaveMoved reports whether the builder's bounds were too wide for the trial, as when the price improved since its read.
+func (r round) priceMayHaveMoved(o *order, refusal *sandbox.Refusal) bool {
+	return refusal.Code == sandbox.CodeTradeSlippage && r.verdict != nil && o.action.Action != sandbox.ActionInvoke && o.action.Args.MinOut == nil
 }
 
 // delayAfter gives the time that the node needs before the next round.

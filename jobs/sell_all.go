@@ -4,19 +4,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"paddock/guard"
 	"paddock/internal/base/names"
 	"paddock/sandbox"
 )
 
-// Anyone can add dust to what a sandbox bought, and a token's spendLimit may then forbid selling the whole balance.
-// So that this shuts no way out, a sale of "all" sells what the limit allows, and says what it left.
+// Anyone can add dust to what a sandbox bought, and a token's spendLimit, its minSellPrice or the bound on price impact
+// may then forbid selling the whole balance. So that this shuts no way out, a sale of "all" sells what they allow, and says what it left.
+
+var sparesWhatWasBought = []sandbox.Code{sandbox.CodeLimitToken, sandbox.CodeTradePriceFloor, sandbox.CodeTradePriceImpact}
 
 // sellablePart splits a refused sale of "all" into what may be sold and the rest. Both are zero for any other refusal,
 // and when the sandbox bought none of the balance.
 func sellablePart(action *sandbox.Action, verdict *guard.Verdict, refusal *sandbox.Refusal) (sellable, unsold sandbox.Amount) {
-	if verdict == nil || !verdict.Exit || refusal.Code != sandbox.CodeLimitToken || refusal.Remaining == nil || !sellsAll(action) {
+	if verdict == nil || !verdict.Exit || !slices.Contains(sparesWhatWasBought, refusal.Code) || refusal.Remaining == nil || !sellsAll(action) {
 		return 0, 0
 	}
 	balance, notBought := verdict.Disposed[refusal.Mint], *refusal.Attempted
@@ -65,5 +68,5 @@ func (p *plan) warnings(admission guard.Admission) []string {
 	if p.builtWith.unsold == 0 {
 		return admission.Warnings
 	}
-	return append(admission.Warnings, fmt.Sprintf("%d units stay unsold: the sandbox did not buy them, and the token's spendLimit has no room for them.", p.builtWith.unsold))
+	return append(admission.Warnings, fmt.Sprintf("%d units stay unsold: the sandbox did not buy them, and the rules do not let them be sold now.", p.builtWith.unsold))
 }

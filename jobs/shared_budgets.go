@@ -58,6 +58,11 @@ func fitBudgets(budgets []sandbox.Budget, verdict *guard.Verdict, outflow sandbo
 		case verdict.Worst[sandbox.SOL] == unboundedCost:
 			return sandbox.Refuse(sandbox.CodeLimitBudget, "No argument bounds how much SOL the action spends, so the shared budget %q could not hold when it lands.", b.Name).
 				WithHint("Use an instruction whose arguments cap its cost.")
+		case verdict.UnlimitedInput() != "":
+			refusal := sandbox.Refuse(sandbox.CodeLimitToken, "The action trades %s for another token under the shared budget %q, which counts only SOL, and that token has no limit of its own.",
+				verdict.UnlimitedInput(), b.Name)
+			refusal.Mint = verdict.UnlimitedInput()
+			return refusal.WithHint("Swap through SOL, or ask the owner to give the mint a spendLimit under the rules' tokens.")
 		case outflow > left:
 			return overBudget(b, outflow)
 		case outflow > left.Minus(b.Reserved):

@@ -22,6 +22,10 @@ const (
 	CodeLimitToken                     Code = "sandbox-limit-token"
 	CodeLimitFee                       Code = "sandbox-limit-fee"
 	CodeLimitBudget                    Code = "sandbox-limit-budget"
+	CodeTradeSlippage                  Code = "sandbox-trade-slippage"
+	CodeTradePriceImpact               Code = "sandbox-trade-price-impact"
+	CodeTradePriceFloor                Code = "sandbox-trade-price-floor"
+	CodeTradeTokenRefused              Code = "sandbox-trade-token-refused"
 	CodeApprovalDenied                 Code = "sandbox-approval-denied"
 	CodeApprovalLapsed                 Code = "sandbox-approval-lapsed"
 	CodeApprovalVoid                   Code = "sandbox-approval-void"
@@ -73,6 +77,10 @@ var codes = map[Code]codeFacts{
 	CodeLimitToken:                     {rule: "token-cap"},
 	CodeLimitFee:                       {rule: "fee-cap"},
 	CodeLimitBudget:                    {rule: "shared-budget"},
+	CodeTradeSlippage:                  {rule: "trade-quality"},
+	CodeTradePriceImpact:               {rule: "trade-quality"},
+	CodeTradePriceFloor:                {rule: "trade-quality"},
+	CodeTradeTokenRefused:              {rule: "trade-quality"},
 	CodeApprovalDenied:                 {rule: "approval"},
 	CodeApprovalLapsed:                 {rule: "approval"},
 	CodeApprovalVoid:                   {rule: "approval"},

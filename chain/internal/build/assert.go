@@ -35,6 +35,12 @@ func (p *plan) addAssertions() error {
 
 func (p *plan) noteBuy(program *Program, instruction *solana.GenericInstruction) {
 	rule := program.Policy.Match(instruction.DataBytes)
+	if rule != nil && rule.Swaps != nil {
+		source, _ := rule.Swaps.Source.Resolve(instruction.AccountValues.GetKeys(), instruction.DataBytes)
+		if most, readable := rule.Swaps.Amount(instruction.DataBytes); readable && source == p.Associated(p.Wallet, baseline.WrappedSOL, baseline.Token) {
+			p.mostForBuys = p.mostForBuys.Plus(sandbox.Amount(most))
+		}
+	}
 	if rule == nil || rule.Buys == nil {
 		return
 	}

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/big"
@@ -88,12 +89,10 @@ func (b *Builder) QuoteSales(ctx context.Context, minSlot uint64, sales []Sale) 
 func (p *plan) placeOrder(args *sandbox.Args) (Order, *Offer, error) {
 	from, fromErr := sideOf("args.from", args.From)
 	to, toErr := sideOf("args.to", args.To)
-	order := Order{From: from, To: to, Amount: uint64(args.Amount.Amount), SlippageBps: p.DefaultSlippageBps()}
-	if err := Worst(fromErr, toErr); err != nil {
+	slippage, slippageErr := p.Slippage(args.SlippageBps)
+	order := Order{From: from, To: to, Amount: uint64(args.Amount.Amount), SlippageBps: slippage}
+	if err := Worst(fromErr, toErr, slippageErr); err != nil {
 		return order, nil, err
-	}
-	if args.SlippageBps != nil {
-		order.SlippageBps = uint64(*args.SlippageBps)
 	}
 	err := Worst(p.readSide(from), p.readSide(to))
 	if err == nil && args.Amount.All {
@@ -176,12 +175,23 @@ func (p *plan) allOf(mint solana.PublicKey) (uint64, error) {
 	return wallet.Lamports - keptFromAllSOL, nil
 }
 
-// DefaultSlippageBps is the slippage of a trade that names none. It keeps within the rules.
-func (p *plan) DefaultSlippageBps() uint64 {
-	if p.Rules != nil && p.Rules.Trading != nil && p.Rules.Trading.MaxSlippageBps != nil {
-		return min(defaultSlippageBps, uint64(*p.Rules.Trading.MaxSlippageBps))
+// Slippage gives the slippage to build a trade with, for one that asks for some or, with nil, for the default.
+func (p *plan) Slippage(asked *sandbox.Amount) (uint64, error) {
+	bps := uint64(*cmp.Or(asked, new(sandbox.Amount(defaultSlippageBps))))
+	if p.Rules == nil || p.Rules.Trading == nil || p.Rules.Trading.MaxSlippageBps == nil {
+		return bps, nil
 	}
-	return defaultSlippageBps
+	most := uint64(*p.Rules.Trading.MaxSlippageBps)
+	if asked != nil && bps > most {
+		refusal := sandbox.Refuse(sandbox.CodeTradeSlippage, "slippageBps is %d, and the rules allow %d.", bps, most)
+		refusal.Attempted, refusal.Cap = new(*asked), new(sandbox.Amount(most))
+		return 0, refusal.WithHint("Give at most %d, or leave it out.", most)
+	}
+	if p.Fresh {
+		// The guard measures from the trial's price. A second try leaves room for that to be better than this read's.
+		most -= most / 4
+	}
+	return min(bps, most), nil
 }
 
 func leastOut(args *sandbox.Args, order Order, offer *Offer) uint64 {

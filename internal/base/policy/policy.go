@@ -71,6 +71,11 @@ type Instruction struct {
 	Spends []Spend
 	// Buys and Sells give the mint that the call trades.
 	Buys, Sells *Ref
+	// Swaps replaces Buys, Sells and Spends for a call that trades either way.
+	Swaps *Swap
+	// Receives bounds a trade's output, and Reserve measures its price impact.
+	Receives *Receipt
+	Reserve  *Reserve
 	// TopUps lists protocol accounts whose rent the call may top up, beyond Spends.
 	TopUps []Ref
 	// RefundedRent lists protocol accounts whose rent returns when they close. Others' never does.

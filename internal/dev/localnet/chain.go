@@ -119,6 +119,9 @@ func (c *Chain) boot(ctx context.Context) (err error) {
 		if err := c.installPump(ctx); err != nil {
 			return err
 		}
+		if err := c.installRaydium(ctx); err != nil {
+			return err
+		}
 	}
 	if err := c.Finalize(); err != nil {
 		return err

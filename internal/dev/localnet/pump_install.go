@@ -29,10 +29,13 @@ var (
 	mayhemProgram   = solana.MustPublicKeyFromBase58("MAyhSmzXzV1pTf7LsNkrNwkWKTo4ougAJ1PPg47MD4e")
 )
 
-var pumpArtifacts = []struct {
+// build is one of the crate's programs.
+type build struct {
 	id           solana.PublicKey
 	file, sha256 string
-}{
+}
+
+var pumpArtifacts = []build{
 	{PumpProgram, "pump.so", "aa7b9ec411e08bdcf6941a986075ebceaac9087d1f859f263f766349fdaaabc3"},
 	{PumpFeeProgram, "pump_fees.so", "5b6ceda57863f0dcc3e0e3623052f8342c2c81883379699e71d7ed5383cb3dcf"},
 	{PumpSwapProgram, "pump_amm.so", "0f7963aa07aadab8a2846382d92ccde87669a7efd81223c9639933c07eccd054"},
@@ -74,12 +77,17 @@ type Compiled struct {
 
 // PumpPrograms gives the makers' builds of Pump.fun and the programs that it calls. It fetches them on first use.
 func PumpPrograms(ctx context.Context, log io.Writer) ([]Compiled, error) {
-	dir, err := usercache.Ensure(ctx, pumpCrate+"-"+pumpCrateVersion, func(dir string) error { return fetchPump(ctx, dir, log) })
+	return crateBuilds(ctx, "", log, pumpArtifacts...)
+}
+
+// crateBuilds reads builds from the cache folder whose name has the suffix, and fills that on first use.
+func crateBuilds(ctx context.Context, suffix string, log io.Writer, builds ...build) ([]Compiled, error) {
+	dir, err := usercache.Ensure(ctx, pumpCrate+"-"+pumpCrateVersion+suffix, func(dir string) error { return fetchPump(ctx, dir, log, builds...) })
 	if err != nil {
 		return nil, err
 	}
 	var programs []Compiled
-	for _, artifact := range pumpArtifacts {
+	for _, artifact := range builds {
 		elf, err := readPinned(filepath.Join(dir, artifact.file), artifact.sha256)
 		if err != nil {
 			return nil, fmt.Errorf("%w; remove %s to fetch it again", err, dir)
@@ -101,7 +109,7 @@ func readPinned(path, want string) ([]byte, error) {
 }
 
 // fetchPump copies the pinned programs into dir. `cargo info` downloads and unpacks one crate, and builds nothing.
-func fetchPump(ctx context.Context, dir string, log io.Writer) error {
+func fetchPump(ctx context.Context, dir string, log io.Writer, builds ...build) error {
 	home := os.Getenv("CARGO_HOME")
 	if user, err := os.UserHomeDir(); home == "" && err == nil {
 		home = filepath.Join(user, ".cargo")
@@ -110,7 +118,7 @@ func fetchPump(ctx context.Context, dir string, log io.Writer) error {
 	if exec.CommandContext(ctx, "cargo", "info", "--help").Run() != nil && ctx.Err() == nil {
 		return ErrNoCargo
 	}
-	_, _ = fmt.Fprintf(log, "Fetching Pump.fun's programs, the crate %s %s, with cargo into %s\n", pumpCrate, pumpCrateVersion, filepath.Dir(dir))
+	_, _ = fmt.Fprintf(log, "Fetching programs from Pump.fun's crate, %s %s, with cargo into %s\n", pumpCrate, pumpCrateVersion, filepath.Dir(dir))
 	info := exec.CommandContext(ctx, "cargo", "info", pumpCrate+"@"+pumpCrateVersion)
 	info.Dir = dir
 	out, fetchErr := info.CombinedOutput()
@@ -118,7 +126,7 @@ func fetchPump(ctx context.Context, dir string, log io.Writer) error {
 	if len(unpacked) == 0 {
 		return errors.Join(fmt.Errorf("fetch %s with `cargo info`: it is not under %s\n%s", pumpCrate, home, out), fetchErr, err)
 	}
-	for _, artifact := range pumpArtifacts {
+	for _, artifact := range builds {
 		elf, err := readPinned(filepath.Join(unpacked[0], artifact.file), artifact.sha256)
 		if err != nil {
 			return err

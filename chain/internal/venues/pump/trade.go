@@ -159,14 +159,14 @@ func (c call) addSale(t *trade, tokens, minOut uint64) (err error) {
 
 // openTrade finds where the coin of a call trades, and opens that market.
 func (c call) openTrade(input tradeInput, onCurve, onPool []string) (*trade, error) {
-	t := &trade{slippage: c.DefaultSlippageBps()}
-	if input.SlippageBps != nil {
-		t.slippage = uint64(*input.SlippageBps)
+	if input.SlippageBps != nil && *input.SlippageBps > WholeBps {
+		return nil, c.BadInput("input.slippageBps is %d; the most is %d", *input.SlippageBps, WholeBps)
 	}
-	if t.slippage > WholeBps {
-		return nil, c.BadInput("input.slippageBps is %d; the most is %d", t.slippage, WholeBps)
+	slippage, err := c.Slippage(input.SlippageBps)
+	if err != nil {
+		return nil, err
 	}
-	var err error
+	t := &trade{slippage: slippage}
 	if t.mint, err = c.InputAddress("mint", input.Mint); err != nil {
 		return nil, err
 	}
