@@ -28,6 +28,9 @@ type ActOptions struct {
 	IdempotencyKey string
 	// Wait, if set, is the longest to wait. The record that comes back may then not be Done.
 	Wait time.Duration
+	// ReturnHeld ends the wait once the action is held for its owner's approval, which can take an hour.
+	// Follow it with [Sandbox.Action], and do not send it under a new key.
+	ReturnHeld bool
 }
 
 // UnknownOutcomeError means that an action may or may not have run. Send it again under the same key to find out;
@@ -92,7 +95,7 @@ func (s *Sandbox) act(ctx context.Context, action any, options ActOptions) (*san
 	if err != nil {
 		return nil, withDoubt(err, doubt, key)
 	}
-	return s.follow(ctx, record, key, wait)
+	return s.follow(ctx, record, key, wait, options.ReturnHeld)
 }
 
 // withDoubt gives the error of an action's last try. Once a try has gone unanswered, only a refusal that is recorded
@@ -105,8 +108,11 @@ func withDoubt(err error, doubt bool, key string) error {
 }
 
 // follow waits for an accepted action to be done, for as long as wait allows.
-func (s *Sandbox) follow(ctx context.Context, record *sandbox.Record, key string, wait func() time.Duration) (_ *sandbox.Record, err error) {
+func (s *Sandbox) follow(ctx context.Context, record *sandbox.Record, key string, wait func() time.Duration, returnHeld bool) (_ *sandbox.Record, err error) {
 	for replayed := record.Replayed; !record.Done() && wait() > 0; record.Replayed = replayed {
+		if returnHeld && record.Status == sandbox.StatusHeld {
+			break
+		}
 		if record, err = s.Action(ctx, record.ID, wait(), false); err != nil {
 			return nil, &UnknownOutcomeError{IdempotencyKey: key, Err: err}
 		}

@@ -62,7 +62,7 @@ func (c *Client) ActMany(ctx context.Context, actions []BatchAction, wait time.D
 		if a.err != nil {
 			outcomes[i].Err = withDoubt(a.err, a.doubt, a.IdempotencyKey)
 		} else {
-			outcomes[i].Record, outcomes[i].Err = c.Sandbox(a.Sandbox).follow(ctx, a.record, a.IdempotencyKey, waitLeft)
+			outcomes[i].Record, outcomes[i].Err = c.Sandbox(a.Sandbox).follow(ctx, a.record, a.IdempotencyKey, waitLeft, false)
 		}
 	}
 	return outcomes

@@ -252,6 +252,7 @@ func (t *transport) build(ctx context.Context, r request, token string) (*http.R
 	}
 	// net/http would replay a request on its own and report only the last error, hiding that the first may have run.
 	outgoing.GetBody = nil
+	outgoing.Header.Set("User-Agent", "paddock-go")
 	outgoing.Header.Set("Accept", "application/json")
 	if r.stream {
 		outgoing.Header.Set("Accept", "text/event-stream")

@@ -31,6 +31,7 @@ func (in *Intake) parse(who store.Principal, submission Submission) *request {
 		req.action, identity = action, row.Request
 		row.Action, row.Outline = action.Action, in.deps.Registry.Outline(action)
 		row.ValidFor, row.Lease = time.Duration(action.ValidForSeconds)*time.Second, lease
+		row.DefaultDeadline = leavesDeadlineOut(action, submission.Body)
 		req.tier = tierOf(in.deps.Registry, who, action, &row.Outline)
 	}
 	hash := sha256.Sum256(identity)

@@ -28,7 +28,7 @@ type attempt struct {
 	started time.Time
 }
 
-// work makes one attempt, and leaves the action sent, rejected or due for another.
+// work makes one attempt, and leaves the action sent, held, rejected or due for another.
 func (w *Worker) work(ctx context.Context, id uuid.UUID) {
 	started := time.Now()
 	job, err := w.loads.Do(ctx, id)
@@ -65,6 +65,10 @@ func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err erro
 	if err != nil {
 		return false, err
 	}
+	approved, err := w.verifiedApproval(ctx, a, o)
+	if err != nil {
+		return false, err
+	}
 	var r round
 	for {
 		var committed []byte
@@ -77,7 +81,10 @@ func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err erro
 			judged = true
 		}
 		if err == nil {
-			committed, err = w.sign(ctx, candidate{order: o, round: r, started: a.started})
+			committed, err = w.sign(ctx, candidate{order: o, round: r, started: a.started, approved: approved})
+		}
+		if needs, isHeld := errors.AsType[needsApprovalError](err); isHeld {
+			return true, w.hold(ctx, o, r, needs.reason)
 		}
 		if err == nil {
 			w.send(ctx, o, committed)

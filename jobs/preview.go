@@ -85,7 +85,7 @@ func (p *Previewer) weigh(ctx context.Context, o *order, r round) (*sandbox.Prev
 	if err := o.checkExitsOnly(o.terms, r.verdict); err != nil {
 		return nil, err
 	}
-	windows, mints := o.guard.Needs(*r.verdict)
+	windows, mints := o.usageNeeds(r.verdict)
 	usage, err := p.stages.Store.Usage(ctx, o.sandboxID, windows, mints)
 	if err != nil {
 		return nil, err
@@ -97,7 +97,12 @@ func (p *Previewer) weigh(ctx context.Context, o *order, r round) (*sandbox.Prev
 	if err != nil {
 		return nil, err
 	}
+	reason := o.whyHeld(r.verdict, usage)
+	if reason != "" {
+		admission.Warnings = append(admission.Warnings, "It would be held for the owner's approval. "+reason)
+	}
 	return &sandbox.Preview{
+		NeedsApproval:             reason != "",
 		Pass:                      true,
 		Exit:                      r.verdict.Exit,
 		Effects:                   p.stages.Registry.Describe(r.trial.trace, o.wallet),

@@ -23,6 +23,8 @@ type candidate struct {
 	*order
 	round
 	started time.Time
+	// approved is the owner's verified approval, if the action has been held.
+	approved *sandbox.Approval
 	// needs is the usage that the guard will ask for under the lock.
 	needs store.UsageQuery
 }
@@ -39,7 +41,7 @@ func (w *Worker) sign(ctx context.Context, c candidate) ([]byte, error) {
 	if w.signer.Address(c.owner, c.terms.Name) != c.wallet {
 		return nil, tampered("The sandbox's wallet is not the one that its owner and name derive.")
 	}
-	windows, mints := c.guard.Needs(*c.verdict)
+	windows, mints := c.usageNeeds(c.verdict)
 	c.needs = store.UsageQuery{SandboxID: c.sandboxID, Windows: windows, Mints: mints, TrialSlot: c.trial.trace.Slot}
 	started := time.Now()
 	// The commit may go through even if ctx ends, so wait to learn of it.
@@ -122,7 +124,10 @@ func (c candidate) recheck(locked store.Locked) (none guard.Admission, err error
 	if err != nil {
 		return none, err
 	}
-	return admission, c.recheckBudgets(locked, admission.Charges[sandbox.MeterOutflow])
+	if err := c.recheckBudgets(locked, admission.Charges[sandbox.MeterOutflow]); err != nil {
+		return none, err
+	}
+	return admission, c.recheckApproval(locked.Usage, admission.Charges)
 }
 
 // admit has the guard weigh a verdict against usage.

@@ -101,7 +101,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		return fmt.Errorf("start taking tasks: %w", err)
 	}
 	services.Go(func() { w.backlog.run(ctx, workerCountInterval) })
-	for _, service := range []func(context.Context){w.announceCapacity, w.runSweeper, w.runRebroadcaster, w.runProvisioner} {
+	for _, service := range []func(context.Context){w.announceCapacity, w.runSweeper, w.runRebroadcaster, w.runProvisioner, w.runLapser} {
 		services.Go(func() { service(ctx) })
 	}
 	<-ctx.Done()

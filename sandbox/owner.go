@@ -102,7 +102,7 @@ type LogQuery struct {
 // WebhookSpec says where to deliver which events.
 type WebhookSpec struct {
 	URL string `json:"url"`
-	// Events are among "action.completed", "sandbox.paused" and "landing.violation". None means all.
+	// Events are among "action.completed", "action.held", "sandbox.paused" and "landing.violation". None means all.
 	Events []string `json:"events,omitempty"`
 }
 

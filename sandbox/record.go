@@ -10,8 +10,10 @@ type Status string
 
 // An action starts queued and ends rejected, landed, failed or expired.
 const (
-	// StatusQueued is accepted and unsigned. A worker moves it to sent or rejected.
+	// StatusQueued is accepted and unsigned. A worker moves it to sent, held or rejected.
 	StatusQueued Status = "queued"
+	// StatusHeld passed the guard and waits, unsigned, for its owner. An approval queues it again; otherwise it is rejected.
+	StatusHeld Status = "held"
 	// StatusSent has signed bytes committed. The indexer moves it to landed, failed or expired.
 	StatusSent Status = "sent"
 	// StatusLanded ran on chain. Until it is finalized, the indexer moves it back to sent if its fork is dropped.
@@ -26,7 +28,7 @@ const (
 
 // Statuses lists every status, in the order of an action's life.
 func Statuses() []Status {
-	return []Status{StatusQueued, StatusSent, StatusLanded, StatusFailed, StatusRejected, StatusExpired}
+	return []Status{StatusQueued, StatusHeld, StatusSent, StatusLanded, StatusFailed, StatusRejected, StatusExpired}
 }
 
 // SourceFile is the source of a record that was imported from a saved history, and that the chain has not confirmed.
@@ -56,6 +58,8 @@ type Record struct {
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Violation is what the guard found wrong with the landing, though the trial had passed.
 	Violation *Refusal `json:"violation,omitempty"`
+	// Approval is set while the action is held, and stays once the owner has approved it.
+	Approval *Approval `json:"approval,omitempty"`
 	// Warnings says what the action leaves behind that its sender may not expect.
 	Warnings []string `json:"warnings,omitempty"`
 	// Request is what the agent sent, when that was JSON.
@@ -150,6 +154,8 @@ type TokenDelta struct {
 type Preview struct {
 	Pass bool `json:"pass"`
 	Exit bool `json:"exit"`
+	// NeedsApproval means that the action would be held for the owner. A warning says why.
+	NeedsApproval bool `json:"needsApproval,omitempty"`
 	Effects
 	GuardPipeline string `json:"guardPipeline"`
 	// MaxOutflowLamports is the most that the action's arguments allow it to cost, which is what limits reserve.

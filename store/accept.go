@@ -30,6 +30,8 @@ type NewAction struct {
 	Outline  sandbox.Effects
 	Refusal  *sandbox.Refusal
 	ValidFor time.Duration
+	// DefaultDeadline means that the request named no validForSeconds, so a hold may lengthen ValidFor.
+	DefaultDeadline bool
 	// Queue is where the caller will put the task. The sweeper steps in if nothing has come of it after Lease.
 	Queue string
 	Lease time.Duration
@@ -48,21 +50,21 @@ type Accepted struct {
 var acceptSQL = `
 	WITH new AS (
 		SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::uuid[], $5::text[], $6::text[], $7::bytea[], $8::json[], $9::bytea[],
-			$10::json[], $11::interval[], $12::interval[], $13::text[], $14::bytea[], $15::text[], $16::text[])
-			new (id, sandbox_id, owner_address, agent_id, action, key, hash, request, effects, refusal, valid_for, lease, queue, key_hash, tags, token_name)
+			$10::json[], $11::interval[], $12::interval[], $13::text[], $14::bytea[], $15::text[], $16::text[], $17::boolean[])
+			new (id, sandbox_id, owner_address, agent_id, action, key, hash, request, effects, refusal, valid_for, lease, queue, key_hash, tags, token_name, default_deadline)
 	), keyed AS (
 		INSERT INTO idempotency_keys (sandbox_id, agent_id, key, action_id, created_at, request_hash)
 		SELECT sandbox_id, agent_id, key, id, now(), hash FROM new WHERE key <> '' ORDER BY sandbox_id, agent_id, key COLLATE "C", id
 		ON CONFLICT DO NOTHING RETURNING action_id
 	), added AS (
 		SELECT id, sandbox_id, owner_address, nullif(agent_id, ` + noAgentSQL + `) agent_id, now() created_at, now() + valid_for deadline, action,
-			nullif(key, '') idempotency_key, request, effects, tags::bigint[], refusal, lease, queue, key_hash, token_name
+			nullif(key, '') idempotency_key, request, effects, tags::bigint[], refusal, lease, queue, key_hash, token_name, default_deadline
 		FROM new WHERE key = '' OR id IN (SELECT action_id FROM keyed)
 	), queued AS (
 		INSERT INTO actions (id, sandbox_id, owner_address, agent_id, created_at, deadline, action, idempotency_key, request, effects, tags,
-			status, next_attempt_at, queue, key_hash)
+			status, next_attempt_at, queue, key_hash, default_deadline)
 		SELECT id, sandbox_id, owner_address, agent_id, created_at, deadline, action, idempotency_key, request, effects, tags,
-			'queued', now() + lease, queue, key_hash
+			'queued', now() + lease, queue, key_hash, default_deadline
 		FROM added WHERE refusal IS NULL
 	), logged AS (
 		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation, detail)
@@ -102,7 +104,8 @@ func (s *Store) Accept(ctx context.Context, actions []NewAction) ([]Accepted, er
 		column(actions, func(a NewAction) string { return a.Queue }),
 		column(actions, func(a NewAction) []byte { return a.KeyHash }),
 		column(actions, NewAction.tags),
-		column(actions, func(a NewAction) string { return a.TokenName }))
+		column(actions, func(a NewAction) string { return a.TokenName }),
+		column(actions, func(a NewAction) bool { return a.DefaultDeadline }))
 	added, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 	if err != nil {
 		return nil, fmt.Errorf("accept actions: %w", err)

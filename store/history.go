@@ -178,7 +178,7 @@ func (s *search) candidatesSQL() string {
 	}
 	return `
 		WITH live AS MATERIALIZED (
-			SELECT newest.* FROM unnest(@scopes::text[]) scope, unnest(ARRAY['queued', 'sent']) live_status, LATERAL (
+			SELECT newest.* FROM unnest(@scopes::text[]) scope, unnest(ARRAY['queued', 'held', 'sent']) live_status, LATERAL (
 				SELECT created_at, id FROM actions a
 				WHERE @status IN ('', live_status) AND ` + s.scope.column + ` = scope` + s.scope.cast + ` AND status = live_status
 					AND ` + inRange("id") + ` AND ` + matchesSQL + `

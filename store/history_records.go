@@ -27,7 +27,7 @@ func selectRecord(includeRaw string) string {
 		       a.status IN ('landed', 'failed') AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL,
 		       coalesce(a.signature, ''), coalesce(a.slot, 0), a.pipeline, coalesce(a.error, ''), a.network_fee,
 		       a.started_at, a.signed_at, a.landed_at, a.read_at, a.effects, a.refusal, a.violation, a.warnings, a.request,
-		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed') THEN a.raw END, ` + fromFileSQL + `
+		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed') THEN a.raw END, ` + fromFileSQL + `, ` + approvalSQL + `
 		FROM records a`
 }
 
@@ -44,12 +44,13 @@ func scanSizedRecord(row pgx.CollectableRow) (sandbox.Record, int, error) {
 		id, sandboxID                         [16]byte
 		fee                                   *uint64
 		effects, refusal, violation, warnings []byte
+		approval                              []byte
 		fromFile                              bool
 	)
 	err := row.Scan(&id, &sandboxID, &r.CreatedAt, &r.Agent, &r.Action, &r.IdempotencyKey, (*string)(&r.Status), &r.Finalized,
 		&r.Signature, &r.Slot, &r.GuardPipeline, &r.Error, &fee,
 		&timeline.StartedAt, &timeline.SignedAt, &timeline.LandedAt, &timeline.ReadAt,
-		&effects, &refusal, &violation, &warnings, (*[]byte)(&r.Request), (*[]byte)(&r.Raw), &fromFile)
+		&effects, &refusal, &violation, &warnings, (*[]byte)(&r.Request), (*[]byte)(&r.Raw), &fromFile, &approval)
 	if err != nil {
 		return r, 0, err
 	}
@@ -63,9 +64,10 @@ func scanSizedRecord(row pgx.CollectableRow) (sandbox.Record, int, error) {
 	}
 	// One record that no longer reads must not hide the rest of its page.
 	if err := errors.Join(effectsErr, rawErr, readStored(effects, &r.Effects), readStored(refusal, &r.Refusal), readStored(violation, &r.Violation),
-		readStored(warnings, &r.Warnings)); err != nil {
+		readStored(warnings, &r.Warnings), readStored(approval, &r.Approval)); err != nil {
 		r.Error = "Part of this record cannot be read: " + err.Error()
 	}
+	explainHold(&r)
 	if fromFile {
 		r.Source, r.Finalized, r.Warnings = sandbox.SourceFile, false, append(r.Warnings, fromFileWarning)
 	}
@@ -79,7 +81,7 @@ func scanSizedRecord(row pgx.CollectableRow) (sandbox.Record, int, error) {
 	}
 	r.Programs, r.Instructions, r.Events = neverNil(r.Programs), neverNil(r.Instructions), neverNil(r.Events)
 	r.TokenDeltas, r.Accounts = neverNil(r.TokenDeltas), neverNil(r.Accounts)
-	return r, len(effects) + len(refusal) + len(violation) + len(warnings) + len(r.Request) + len(r.Raw), nil
+	return r, len(effects) + len(refusal) + len(violation) + len(warnings) + len(approval) + len(r.Request) + len(r.Raw), nil
 }
 
 func readStored(data []byte, into any) error {

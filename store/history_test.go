@@ -36,7 +36,7 @@ func (a pastAction) matches(q HistoryQuery) bool {
 
 func (a pastAction) insert() {
 	table, tags := "history", tagSet{programTag(a.program), mintTag(a.mint)}
-	if a.status == sandbox.StatusQueued || a.status == sandbox.StatusSent {
+	if a.status == sandbox.StatusQueued || a.status == sandbox.StatusHeld || a.status == sandbox.StatusSent {
 		table = "actions"
 	}
 	tags.addRequest(a.agentID, nil)

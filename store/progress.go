@@ -29,14 +29,14 @@ func (s *Store) ProgressOf(ctx context.Context, ids []uuid.UUID) ([]Progress, er
 	return progress, nil
 }
 
-// ProgressSince looks at the actions created since a time, and at older ones that are queued or sent, oldest first.
+// ProgressSince looks at the actions created since a time, and at older ones that are queued, held or sent, oldest first.
 // Of each status it gives the newest, up to limit.
 func (s *Store) ProgressSince(ctx context.Context, scope HistoryScope, since time.Time, limit int) ([]Progress, error) {
 	in, value := scope.sql()
 	progress, err := walkIndex(ctx, s, pgx.RowToStructByPos[Progress], `
 		SELECT id, status, done FROM (
 			SELECT *, row_number() OVER (PARTITION BY status ORDER BY created_at DESC, id DESC) AS place FROM (
-				SELECT newest.* FROM unnest(ARRAY['queued', 'sent']) live_status, LATERAL (
+				SELECT newest.* FROM unnest(ARRAY['queued', 'held', 'sent']) live_status, LATERAL (
 					SELECT created_at, id, status, false AS done FROM actions WHERE `+in.column+` = $1::text`+in.cast+` AND status = live_status
 					ORDER BY created_at DESC FETCH FIRST ($4::integer) ROWS WITH TIES) newest
 				UNION ALL

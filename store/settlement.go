@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"paddock/internal/base/approvals"
 	"paddock/sandbox"
 )
 
@@ -121,6 +122,9 @@ func queueSettlementReads(batch *pgx.Batch, landings []Landing) *usageChanges {
 func (c *usageChanges) settle(sandboxID uuid.UUID, reading *Reading, reserved sandbox.Charges) *settlement {
 	acquired := c.usages[sandboxID].acquired
 	settled := &settlement{BucketEnd: c.bucketEnd, Charges: reading.charges(acquired, reserved), Bought: reading.Bought, Disposed: map[string]sandbox.Amount{}}
+	if _, unapproved := reserved[approvals.MeterUnapproved]; unapproved && settled.Charges != nil {
+		settled.Charges[approvals.MeterUnapproved] = settled.Charges[sandbox.MeterOutflow]
+	}
 	for mint, amount := range reading.Bought {
 		acquired[mint] = acquired[mint].Plus(amount)
 	}

@@ -154,7 +154,7 @@ func (s *Server) submitEntry(ctx context.Context, batch *request, entry batchEnt
 	return s.submit(ctx, req, entry.IdempotencyKey, wait)
 }
 
-// awaitRecords gives the receipts' records once all are done, or as they stand at the deadline.
+// awaitRecords gives the receipts' records once all are done or held, or as they stand at the deadline.
 func (s *Server) awaitRecords(ctx context.Context, receipts []jobs.Receipt, deadline time.Time) (map[uuid.UUID]sandbox.Record, error) {
 	var unfinished, justQueued []uuid.UUID
 	for _, receipt := range receipts {
@@ -178,7 +178,7 @@ func (s *Server) awaitRecords(ctx context.Context, receipts []jobs.Receipt, dead
 				return nil, fmt.Errorf("action %s has no record", id)
 			}
 		}
-		unfinished = slices.DeleteFunc(unfinished, func(id uuid.UUID) bool { return new(read[id]).Done() })
+		unfinished = slices.DeleteFunc(unfinished, func(id uuid.UUID) bool { return isDoneOrHeld(new(read[id])) })
 	}
 	return records, nil
 }

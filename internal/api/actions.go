@@ -84,11 +84,11 @@ func (s *Server) act(ctx context.Context, req *request, in *actInput) (*reply[*s
 	if !receipt.Replayed && !receipt.Rejected {
 		s.awaitWakeUp(ctx, deadline, receipt.ID)
 	}
-	record, err := s.awaitRecord(ctx, receipt.ID, deadline)
+	record, err := s.awaitRecordUntil(ctx, receipt.ID, deadline, isDoneOrHeld)
 	if err != nil {
 		return nil, fmt.Errorf("action %s is accepted: %w", receipt.ID, err)
 	}
-	return answerAction(*s.withLeftovers(ctx, req, record), receipt.Replayed)
+	return answerAction(*req.shown(s.withLeftovers(ctx, req, record)), receipt.Replayed)
 }
 
 // submit hands an action to the intake, for a caller who will then wait that long for it.
@@ -148,12 +148,21 @@ func (s *Server) awaitWakeUp(ctx context.Context, deadline time.Time, ids ...uui
 
 // awaitRecord returns the record once it is done, or as it stands at the deadline. Others may share it.
 func (s *Server) awaitRecord(ctx context.Context, id uuid.UUID, deadline time.Time) (*sandbox.Record, error) {
+	return s.awaitRecordUntil(ctx, id, deadline, (*sandbox.Record).Done)
+}
+
+// isDoneOrHeld ends the wait of the request that sent an action, so that its agent learns at once that it is held.
+func isDoneOrHeld(record *sandbox.Record) bool {
+	return record.Done() || record.Status == sandbox.StatusHeld
+}
+
+func (s *Server) awaitRecordUntil(ctx context.Context, id uuid.UUID, deadline time.Time, reached func(*sandbox.Record) bool) (*sandbox.Record, error) {
 	for patient := time.Now().Before(deadline); ; patient = s.awaitWakeUp(ctx, deadline, id) {
 		record, err := s.records.Do(ctx, id)
 		if err == nil && record == nil {
 			err = noSuchAction()
 		}
-		if err != nil || record.Done() || !patient {
+		if err != nil || reached(record) || !patient {
 			return record, err
 		}
 	}
@@ -195,10 +204,10 @@ func (s *Server) action(ctx context.Context, req *request, in *actionInput) (*sa
 		}
 	}
 	if !in.IncludeRaw {
-		return s.withLeftovers(ctx, req, record), nil
+		return req.shown(s.withLeftovers(ctx, req, record)), nil
 	}
 	withRaw, err := s.store.Records(ctx, []uuid.UUID{id}, true)
-	return s.withLeftovers(ctx, req, new(spellRaw(withRaw[id]))), err
+	return req.shown(s.withLeftovers(ctx, req, new(spellRaw(withRaw[id])))), err
 }
 
 func (s *Server) preview(ctx context.Context, req *request, _ *none) (*sandbox.Preview, error) {

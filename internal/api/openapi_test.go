@@ -179,6 +179,7 @@ func TestOpenAPI_HoldsEveryRouteToItsDescription(t *testing.T) {
 	withdrawal := *must(sandbox.ParseAction([]byte(teststack.Withdraw(5))))(t)
 	require.NoError(t, agent.ActMany(ctx, []client.BatchAction{{Sandbox: "tour", Request: withdrawal}, {Sandbox: "none", Request: withdrawal}}, 0)[0].Err)
 	tourSandbox(t, owned.Sandbox, wallet, mint)
+	tourApprovals(t, owner, agent.Sandbox("tour"), key.PublicKey())
 	tourOwner(t, owner, owned, stack.APIURL)
 	tourRoles(t, owner, key)
 	require.NoError(t, owner.SignOut(ctx))
@@ -218,6 +219,18 @@ func tourSandbox(t *testing.T, box *client.Sandbox, wallet, mint solana.PublicKe
 	must(box.Account(ctx, must(box.Derive(ctx, sandbox.DeriveRequest{Mint: mint.String()}))(t).Address))(t)
 	must(box.FindAccounts(ctx, sandbox.AccountQuery{Program: "pump.fun", Type: "BondingCurve", Where: map[string]string{"complete": "true"}}))(t)
 	assert.Equal(t, sandbox.CodeReadOutOfScope, refused(box.FindAccounts(ctx, sandbox.AccountQuery{Program: "Kamino Lending", Type: "Reserve"})).Code)
+}
+
+func tourApprovals(t *testing.T, owner *client.Owner, box *client.Sandbox, payee solana.PublicKey) {
+	t.Helper()
+	ctx := teststack.Context(t)
+	must(owner.Sandbox("tour").SetRules(ctx, []byte(`{"version": 3, "programs": [], "approval": {"aboveLamports": "1"}}`)))(t)
+	hold := func() string {
+		return must(box.ActJSON(ctx, []byte(teststack.Transfer(payee, 5)), client.ActOptions{ReturnHeld: true}))(t).ID
+	}
+	must(owner.Deny(ctx, hold(), "no"))(t)
+	approved := must(owner.Approve(ctx, must(owner.DraftApproval(ctx, hold()))(t)))(t)
+	assert.Equal(t, sandbox.StatusLanded, must(box.Action(ctx, approved.ID, time.Minute, false))(t).Status)
 }
 
 func tourOwner(t *testing.T, owner *client.Owner, owned *client.OwnedSandbox, hookURL string) {

@@ -27,6 +27,8 @@ const (
 type request struct {
 	body []byte
 	host string
+	// predatesHeld is set for a client that does not know the status held.
+	predatesHeld bool
 	// leaveDoor is set for an agent's request for one action.
 	leaveDoor func(error)
 	// credential and Caller are set once the call is admitted to a route that needs them.
@@ -95,7 +97,7 @@ func (s *Server) receive(routes http.Handler) http.Handler {
 			writeRefusal(w, s.refuse(r.Context(), "read", err))
 			return
 		}
-		r = r.WithContext(context.WithValue(r.Context(), requestKey{}, &request{body: body, host: r.Host}))
+		r = r.WithContext(context.WithValue(r.Context(), requestKey{}, &request{body: body, host: r.Host, predatesHeld: predatesHeld(r)}))
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		// Bodies are JSON whatever they claim: curl -d calls them forms. No route reads a cookie, so this opens no CSRF.
 		r.Header.Set("Content-Type", contentTypeJSON)

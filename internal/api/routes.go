@@ -92,6 +92,7 @@ func (s *Server) mount() error {
 	s.termsRoutes()
 	s.webhookRoutes()
 	s.budgetRoutes()
+	s.approvalRoutes()
 	s.auditRoutes()
 
 	document, err := describe(s.huma.OpenAPI())

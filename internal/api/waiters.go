@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"paddock/jobs"
+	"paddock/sandbox"
 )
 
 const (
@@ -39,7 +40,7 @@ func newWaiters() *waiters {
 	return &waiters{waiting: map[uuid.UUID]*waiter{}, done: map[uuid.UUID]bool{}}
 }
 
-// join returns a channel that is closed once the action is done, and a function to call when no longer waiting.
+// join returns a channel that is closed once the action is done or becomes held, and a function to call when no longer waiting.
 func (w *waiters) join(id uuid.UUID) (woken <-chan struct{}, leave func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -86,7 +87,7 @@ func (w *waiters) notice(updates []jobs.Update) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, update := range updates {
-		if update.Done {
+		if update.Done || update.Status == sandbox.StatusHeld {
 			w.fed = true
 			w.wakeLocked(update.ActionID)
 		}

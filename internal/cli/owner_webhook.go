@@ -12,7 +12,7 @@ import (
 
 func (a *app) webhookCommand() *cobra.Command {
 	add := &cobra.Command{Use: "add URL", Short: "Deliver events to a URL, and show the signing secret once", Args: cobra.ExactArgs(1)}
-	events := wordsFlag(add, "events", "only these `events`: action.completed, sandbox.paused, landing.violation")
+	events := wordsFlag(add, "events", "only these `events`: action.completed, action.held, sandbox.paused, landing.violation")
 	add.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
 		hook, err := owner.CreateWebhook(ctx, sandbox.WebhookSpec{URL: strings.TrimSpace(args[0]), Events: *events})
 		if err != nil {

@@ -135,7 +135,7 @@ func (t tinted) render(colour bool) string {
 func tint[S ~string](status S) tinted {
 	colours := map[S]string{
 		"landed": green, "active": green, "failed": red, "rejected": red, "paused": red,
-		"queued": yellow, "sent": yellow, "expired": yellow, "provisioning": yellow,
+		"queued": yellow, "held": yellow, "sent": yellow, "expired": yellow, "provisioning": yellow,
 	}
 	return tinted{string(status), colours[status]}
 }

@@ -43,6 +43,12 @@ func (a *app) writeRecord(record *sandbox.Record) {
 	if record.Refusal != nil {
 		lines.add("hint", record.Refusal.Hint)
 	}
+	if approval := record.Approval; approval != nil {
+		lines.add("worst case", a.mints.WorstCase(approval.WorstCase))
+		if approval.ApprovedAt != nil {
+			lines.add("approved", timestamp(*approval.ApprovedAt)+" UTC")
+		}
+	}
 	if record.Violation != nil {
 		lines.add("violation", record.Violation.Error())
 	}

@@ -23,6 +23,9 @@ func (a *app) writeRow(record *sandbox.Record, fleet bool) {
 	padding := strings.Repeat(" ", max(0, len(sandbox.StatusRejected)-len(record.Status)))
 	a.linef("  %s  %s%s  %s", lead, tint(record.Status), padding, strings.Join(cells, "  "))
 
+	if record.Status == sandbox.StatusHeld && record.Approval != nil {
+		a.linef("      action %s, worst case %s", record.ID, a.mints.WorstCase(record.Approval.WorstCase))
+	}
 	if len(record.Events) > 0 {
 		a.linef("      events: %s", wording.EventNames(record.Events))
 	}

@@ -84,8 +84,12 @@ func (a *app) runJSON(ctx context.Context, body []byte, flags *actFlags) error {
 	}
 	key := cmp.Or(flags.key.value, client.NewIdempotencyKey())
 	stop := a.noteIfSlow("Waiting for the outcome, under the idempotency key %s.", key)
-	record, err := box.ActJSON(ctx, body, client.ActOptions{IdempotencyKey: key, Wait: cmp.Or(flags.wait.value, defaultActWait)})
+	started := time.Now()
+	record, err := box.ActJSON(ctx, body, client.ActOptions{IdempotencyKey: key, Wait: cmp.Or(flags.wait.value, defaultActWait), ReturnHeld: true})
 	stop()
+	if left := flags.wait.value - time.Since(started); err == nil && record.Status == sandbox.StatusHeld && left > 0 {
+		record, err = a.awaitOwner(ctx, box, record, left)
+	}
 	if err != nil {
 		return err
 	}
@@ -99,6 +103,20 @@ func (a *app) runJSON(ctx context.Context, body []byte, flags *actFlags) error {
 	return errors.Join(err, outcome(record, flags.wait.value != client.NoWait))
 }
 
+// awaitOwner follows a held action. Only a --wait that was given lasts through a hold.
+func (a *app) awaitOwner(ctx context.Context, box *client.Sandbox, held *sandbox.Record, wait time.Duration) (*sandbox.Record, error) {
+	a.notef("Action %s is held, and waits for the owner's approval.", held.ID)
+	record, err := box.Action(ctx, held.ID, wait, false)
+	if err != nil {
+		return nil, &client.UnknownOutcomeError{IdempotencyKey: held.IdempotencyKey, Err: err}
+	}
+	if record.Refusal != nil {
+		return nil, record.Refusal
+	}
+	record.Replayed = held.Replayed
+	return record, nil
+}
+
 // outcome is nil for an action that landed, or that is under way and was not waited for.
 func outcome(record *sandbox.Record, waited bool) error {
 	switch record.Status {
@@ -109,6 +127,11 @@ func outcome(record *sandbox.Record, waited bool) error {
 			return nil
 		}
 		return outcomeError{exitRetryLater, fmt.Sprintf("the action is still %s and may yet land; do not send it anew, but follow it with: a4 sandbox action %s --wait 1m", record.Status, record.ID)}
+	case sandbox.StatusHeld:
+		if !waited {
+			return nil
+		}
+		return outcomeError{exitRetryLater, "the action is held, and waits for the owner's approval; do not send it anew, but follow it with: a4 sandbox action " + record.ID + " --wait 1h"}
 	case sandbox.StatusExpired:
 		return outcomeError{exitRetryLater, "the action expired without landing and cost nothing; it is safe to send it again under a new key"}
 	case sandbox.StatusFailed:
@@ -119,7 +142,7 @@ func outcome(record *sandbox.Record, waited bool) error {
 }
 
 func (a *app) writePreview(preview *sandbox.Preview) {
-	a.linef("The action would pass%s. Nothing was signed.\n", pick(preview.Exit, ", as an exit", ""))
+	a.linef("The action would pass%s. Nothing was signed.\n", pick(preview.Exit, ", as an exit", "")+pick(preview.NeedsApproval, ", and then wait for the owner's approval", ""))
 	var lines facts
 	lines.add("guard", preview.GuardPipeline)
 	lines.add("worst case", wording.SOL(preview.MaxOutflowLamports))

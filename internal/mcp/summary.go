@@ -39,7 +39,7 @@ func summarize(answer any) any {
 	case *outcome:
 		return briefOutcome(a)
 	case *sandbox.Preview:
-		return with(keep(a, "pass", "exit", "solDelta", "tokenDeltas", "networkFeeLamports", "maxOutflowLamports", "rentLockedLamports", "warnings"),
+		return with(keep(a, "pass", "exit", "needsApproval", "solDelta", "tokenDeltas", "networkFeeLamports", "maxOutflowLamports", "rentLockedLamports", "warnings"),
 			"what", wording.Summary(&sandbox.Record{Effects: a.Effects}))
 	case *sandbox.Page[sandbox.Record]:
 		return briefPage(a, briefRecord)

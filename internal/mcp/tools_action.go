@@ -19,7 +19,7 @@ type actionInput struct {
 	target
 	Action          actionName `json:"action" jsonschema:"call runs a program's function and is the easy way to trade; invoke runs instructions that you list; withdraw sends SOL to the owner."`
 	Args            actionArgs `json:"args"`
-	ValidForSeconds int        `json:"validForSeconds,omitempty" jsonschema:"Refuse the action if it cannot be signed within this time. Default 60, at most 3600."`
+	ValidForSeconds int        `json:"validForSeconds,omitempty" jsonschema:"Refuse the action if it cannot be signed within this time. Default 60, or 3600 if it is held for approval. At most 3600."`
 }
 
 func (in actionInput) body() ([]byte, error) {
@@ -55,7 +55,9 @@ type outcome struct {
 
 func newOutcome(record *sandbox.Record) outcome {
 	hints := map[sandbox.Status]string{
-		sandbox.StatusQueued:  "It is under way and may yet land. Do not send it under a new key: call sandbox_action with this id and waitSeconds.",
+		sandbox.StatusQueued: "It is under way and may yet land. Do not send it under a new key: call sandbox_action with this id and waitSeconds.",
+		sandbox.StatusHeld: "It is waiting for the owner's approval, and nothing is signed yet. Do not send it again, whole or in parts. " +
+			"Tell your user, and later call sandbox_action with this id and waitSeconds.",
 		sandbox.StatusFailed:  "It failed on chain, and only the network fee was spent. Read `error`, preview, then try again under a new idempotencyKey.",
 		sandbox.StatusExpired: "It never landed and cost nothing. If you still want it, send it under a new idempotencyKey.",
 	}
@@ -100,7 +102,7 @@ A refusal spends nothing: follow its hint, and give the changed action a new key
 			if in.WaitSeconds != nil {
 				wait = *in.WaitSeconds
 			}
-			record, err := box.ActJSON(ctx, body, client.ActOptions{IdempotencyKey: in.IdempotencyKey, Wait: waitFor(wait)})
+			record, err := box.ActJSON(ctx, body, client.ActOptions{IdempotencyKey: in.IdempotencyKey, Wait: waitFor(wait), ReturnHeld: true})
 			if err != nil {
 				return nil, err
 			}
@@ -120,7 +122,7 @@ func actionTool() tool {
 		IncludeRaw     bool   `json:"includeRaw,omitempty" jsonschema:"Add the raw transaction, which is large."`
 	}
 	return sandboxTool("sandbox_action", "Look up an action",
-		"Get one action's record, by id or by idempotencyKey. Use it to follow an action that was still queued or sent, or to learn whether one ran. "+
+		"Get one action's record, by id or by idempotencyKey. Use it to follow an action that was still queued, held or sent, or to learn whether one ran. "+
 			"The final statuses are landed, failed, rejected and expired.",
 		func(ctx context.Context, box *client.Sandbox, in input) (*outcome, error) {
 			if in.ID == "" && in.IdempotencyKey == "" {

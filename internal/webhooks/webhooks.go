@@ -24,6 +24,7 @@ import (
 // The events that a webhook can take. The database's triggers write the same names.
 const (
 	EventActionCompleted  = "action.completed"
+	EventActionHeld       = "action.held"
 	EventLandingViolation = "landing.violation"
 	EventSandboxPaused    = "sandbox.paused"
 )
@@ -49,7 +50,7 @@ var defaultBackoff = []time.Duration{
 
 // Events lists every event, in order of name.
 func Events() []string {
-	return []string{EventActionCompleted, EventLandingViolation, EventSandboxPaused}
+	return []string{EventActionCompleted, EventActionHeld, EventLandingViolation, EventSandboxPaused}
 }
 
 // NewSecret makes a signing secret in the Standard Webhooks format.

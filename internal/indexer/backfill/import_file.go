@@ -251,7 +251,7 @@ func concerns(trace *chain.Trace, wallet solana.PublicKey) bool {
 }
 
 func (r *fileRecord) isFinal() bool {
-	return r.Status != "" && r.Status != sandbox.StatusQueued && r.Status != sandbox.StatusSent
+	return r.Status != "" && r.Status != sandbox.StatusQueued && r.Status != sandbox.StatusHeld && r.Status != sandbox.StatusSent
 }
 
 func (r *fileRecord) asSaved() store.External {
