@@ -25,6 +25,12 @@ type TokenHolding struct {
 	AcquiredBySandbox bool `json:"acquiredBySandbox"`
 	// FrozenAmount is the part of Amount in accounts that the token's issuer has frozen.
 	FrozenAmount Amount `json:"frozenAmount,omitempty"`
+	// CostLamports is the average cost of the units that the sandbox bought, or null if it bought none of them.
+	// The rest are DepositedAmount, and have no known cost.
+	CostLamports    *Amount `json:"costLamports"`
+	DepositedAmount Amount  `json:"depositedAmount,omitempty"`
+	// ValueLamports is what selling all that is not frozen would bring now, or null if there is no price.
+	ValueLamports *Amount `json:"valueLamports"`
 	MintTraits
 }
 

@@ -70,8 +70,9 @@ func (s *Store) RetireHistory(ctx context.Context, keep time.Duration, dir strin
 	return err
 }
 
-// isSettledSQL holds for a partition p that no queued or unfinalized action belongs to.
+// isSettledSQL holds for a partition p that no queued or unfinalized action belongs to, and that is all in the books.
 const isSettledSQL = `
+	NOT EXISTS (SELECT FROM book_queue WHERE created_at >= p.starts_at AND created_at < p.ends_at) AND
 	NOT EXISTS (SELECT FROM actions WHERE created_at >= p.starts_at AND created_at < p.ends_at)
 	AND NOT EXISTS (SELECT FROM in_flight f WHERE (
 		SELECT true FROM history WHERE id = f.action_id AND created_at >= p.starts_at AND created_at < p.ends_at))`

@@ -39,8 +39,12 @@ func (p *pen) landLongAgo(key string) uuid.UUID {
 	id := p.sendLongAgo(key)
 	p.land(p.landing(id, 5, 1))
 	require.NoError(p.t, errorOf(p.Finalize(p.t.Context(), p.flight(id))))
+	p.keepBooks()
 	return id
 }
+
+// keepBooks stands in for the indexer, which takes each landing off the books' queue.
+func (p *pen) keepBooks() { p.exec(`DELETE FROM book_queue`) }
 
 // dump gives every column of every row that makes up history.
 func (p *pen) dump() []string {
@@ -87,6 +91,7 @@ func TestStore_RetireHistory_ExportsAMonthThatReadsBackWhole(t *testing.T) {
 	require.NoError(t, errorOf(p.AddExternal(ctx, deposits)))
 	signature, before := p.record(landed).Signature, p.dump()
 	p.takeEvents()
+	p.keepBooks()
 
 	require.NoError(t, p.RetireHistory(ctx, month, dir))
 	require.Equal(t, []int{0, 0, 1}, []int{p.count("history"), p.count("history_index"), p.count("idempotency_keys")})
@@ -100,6 +105,7 @@ func TestStore_RetireHistory_ExportsAMonthThatReadsBackWhole(t *testing.T) {
 	require.Zero(t, p.readBack(files[0]))
 	require.Equal(t, before, p.dump())
 	require.Empty(t, p.takeEvents())
+	p.keepBooks()
 
 	require.NoError(t, p.RetireHistory(ctx, month, dir))
 	require.Equal(t, before, p.dump(), "a month that was read back stays for a while")
@@ -135,8 +141,13 @@ func TestStore_RetireHistory_DropsNothingThatIsUnderWayOrUnsaved(t *testing.T) {
 	require.NoError(t, p.RetireHistory(ctx, month, dir))
 	requireKept(2, "an action is sent")
 	p.land(p.landing(id, 5, 1))
+	p.keepBooks()
 	require.NoError(t, p.RetireHistory(ctx, month, dir))
 	requireKept(2, "a landing is not final")
+	p.exec(`UPDATE history SET slot = slot`)
+	require.NoError(t, errorOf(p.Finalize(ctx, p.flight(id))))
+	require.NoError(t, p.RetireHistory(ctx, month, dir))
+	requireKept(2, "a landing is not in the books")
 }
 
 func TestStore_RetireHistory_AfterACrashTrustsAFileOnlyWhileItIsWhole(t *testing.T) {
@@ -157,6 +168,7 @@ func TestStore_RetireHistory_AfterACrashTrustsAFileOnlyWhileItIsWhole(t *testing
 			crashed := partition{Name: "2024_05", ExportFile: "a-first-try"}
 			require.NoError(t, p.export(ctx, crashed, dir))
 			c.meanwhile(p, filepath.Join(dir, crashed.ExportFile))
+			p.keepBooks()
 			if strings.HasPrefix(name, "a record") {
 				require.ErrorIs(t, p.dropPartition(ctx, crashed), errChanged)
 			}

@@ -19,6 +19,7 @@ import (
 	"paddock/internal/absence"
 	"paddock/internal/base/periodic"
 	"paddock/internal/base/priority"
+	"paddock/internal/books"
 	"paddock/internal/indexer/landing"
 	"paddock/jobs"
 )
@@ -93,6 +94,10 @@ func (ix *Indexer) Run(ctx context.Context) error {
 	})
 	services.Go(func() {
 		periodic.Task{Name: "reporting false expiries", Interval: falseExpiryInterval, Logger: ix.Logger, Do: ix.reportFalseExpiries}.Run(ctx)
+	})
+	services.Go(func() { books.New(ix.Deps).Run(ctx) })
+	services.Go(func() {
+		periodic.Task{Name: "finalizing deposits", Interval: depositInterval, Logger: ix.Logger, Do: ix.finalizeDeposits}.Run(ctx)
 	})
 	periodic.Task{Name: "following actions in flight", Interval: pollInterval, Wake: wake, Logger: ix.Logger, Do: ix.pass}.Run(ctx)
 	services.Wait()

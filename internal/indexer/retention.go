@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"paddock/internal/books"
 	"paddock/jobs"
 )
 
@@ -42,7 +43,9 @@ func (r Retention) Validate() error {
 // Run retires what is due, now and then every hour, until ctx ends. It is no periodic.Task, whose runs must be short.
 func (r Retention) Run(ctx context.Context, deps jobs.Deps) error {
 	for r.Keep > 0 {
-		if err := deps.Store.RetireHistory(ctx, r.Keep, r.Dir); err != nil && ctx.Err() == nil {
+		// A month stays while any of its records waits for the books.
+		err := books.New(deps).Drain(ctx)
+		if err = errors.Join(err, deps.Store.RetireHistory(ctx, r.Keep, r.Dir)); err != nil && ctx.Err() == nil {
 			deps.Logger.Error("retiring history failed", "error", err)
 		}
 		select {
