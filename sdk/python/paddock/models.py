@@ -44,6 +44,10 @@ class AgentSpec(TypedDict):
     name: str
 
 
+class ApprovalSignature(TypedDict):
+    signature: str
+
+
 class AuditFacts(TypedDict):
     fixed: dict[str, str]
     hidden: NotRequired[bool]
@@ -120,6 +124,10 @@ class Challenge(TypedDict):
 
 class ChallengeRequest(TypedDict):
     address: str
+
+
+class Denial(TypedDict):
+    reason: NotRequired[str]
 
 
 class Derived(TypedDict):
@@ -410,6 +418,10 @@ class Refusal(TypedDict):
         "sandbox-rules-missing",
         "sandbox-rules-unsigned",
         "sandbox-selection-required",
+        "sandbox-trade-price-floor",
+        "sandbox-trade-price-impact",
+        "sandbox-trade-slippage",
+        "sandbox-trade-token-refused",
         "sandbox-unauthorized",
     ]
     destination: NotRequired[str]
@@ -667,6 +679,21 @@ class Detail(TypedDict):
     walletAddress: str
 
 
+class Effects(TypedDict):
+    accounts: list[str] | None
+    events: list[Event] | None
+    instructions: list[Instruction] | None
+    logsTruncated: bool
+    networkFeeLamports: str | None
+    outflowLamports: str | None
+    programs: list[ProgramRef] | None
+    recipients: NotRequired[list[str] | None]
+    senders: NotRequired[list[str] | None]
+    solDelta: str | None
+    tipLamports: NotRequired[str]
+    tokenDeltas: list[TokenDelta] | None
+
+
 class FleetHoldings(TypedDict):
     oldestSlot: int
     positions: int
@@ -745,6 +772,7 @@ Preview = TypedDict(
         "instructions": list[Instruction] | None,
         "logsTruncated": bool,
         "maxOutflowLamports": str,
+        "needsApproval": NotRequired[bool],
         "networkFeeLamports": str | None,
         "outflowLamports": str | None,
         "pass": bool,
@@ -764,82 +792,6 @@ Preview = TypedDict(
 class ReadScope(TypedDict):
     addresses: list[str] | None
     programs: list[ReadableProgram] | None
-
-
-class Record(TypedDict):
-    accounts: list[str] | None
-    action: str
-    agent: NotRequired[str]
-    code: NotRequired[
-        Literal[
-            "sandbox-action-not-granted",
-            "sandbox-action-stale",
-            "sandbox-api-unavailable",
-            "sandbox-approval-denied",
-            "sandbox-approval-exceeded",
-            "sandbox-approval-lapsed",
-            "sandbox-approval-void",
-            "sandbox-grant-missing",
-            "sandbox-guard-authority-change",
-            "sandbox-guard-destination-not-allowed",
-            "sandbox-guard-instruction-not-allowlisted",
-            "sandbox-guard-insufficient-funds",
-            "sandbox-guard-program-not-allowlisted",
-            "sandbox-guard-trial-failed",
-            "sandbox-guard-unavailable",
-            "sandbox-idempotency-key-reused",
-            "sandbox-instruction-not-allowlisted",
-            "sandbox-intent-foreign-signer",
-            "sandbox-intent-invalid",
-            "sandbox-limit-budget",
-            "sandbox-limit-fee",
-            "sandbox-limit-per-action",
-            "sandbox-limit-token",
-            "sandbox-limit-window",
-            "sandbox-none-granted",
-            "sandbox-not-found",
-            "sandbox-paused",
-            "sandbox-program-not-allowlisted",
-            "sandbox-rate-limited",
-            "sandbox-read-out-of-scope",
-            "sandbox-request-invalid",
-            "sandbox-rules-missing",
-            "sandbox-rules-unsigned",
-            "sandbox-selection-required",
-            "sandbox-unauthorized",
-        ]
-    ]
-    createdAt: str
-    error: NotRequired[str]
-    events: list[Event] | None
-    finalized: bool
-    guardPipeline: str | None
-    id: str
-    idempotencyKey: NotRequired[str]
-    instructions: list[Instruction] | None
-    logsTruncated: bool
-    networkFeeLamports: str | None
-    outflowLamports: str | None
-    programs: list[ProgramRef] | None
-    raw: NotRequired[Any]
-    recipients: NotRequired[list[str] | None]
-    refusal: NotRequired[Refusal]
-    replayed: NotRequired[bool]
-    request: NotRequired[Any]
-    rule: NotRequired[str]
-    sandboxId: NotRequired[str]
-    sandboxName: NotRequired[str]
-    senders: NotRequired[list[str] | None]
-    signature: NotRequired[str]
-    slot: NotRequired[int]
-    solDelta: str | None
-    source: NotRequired[str]
-    status: Literal["queued", "sent", "landed", "failed", "rejected", "expired"]
-    timeline: NotRequired[Timeline]
-    tipLamports: NotRequired[str]
-    tokenDeltas: list[TokenDelta] | None
-    violation: NotRequired[Refusal]
-    warnings: NotRequired[list[str] | None]
 
 
 class Rules(TypedDict):
@@ -882,16 +834,21 @@ class SellArgs(TypedDict):
     transactionFormat: NotRequired[Literal["v0", "v1"]]
 
 
-class Sweep(TypedDict):
-    actions: list[Record] | None
-    done: bool
-    remaining: list[Leftover] | None
-
-
 class WithdrawAction(TypedDict):
     action: Literal["withdraw"]
     args: WithdrawArgs
     validForSeconds: NotRequired[int]
+
+
+class Approval(TypedDict):
+    approvedAt: NotRequired[str]
+    deadline: NotRequired[str]
+    expected: Effects
+    heldAt: NotRequired[str]
+    reason: str
+    rulesRevision: int
+    signature: NotRequired[str]
+    worstCase: dict[str, str]
 
 
 Args = TypedDict(
@@ -917,16 +874,6 @@ Args = TypedDict(
 )
 
 
-class BatchOutcome(TypedDict):
-    record: NotRequired[Record]
-    refusal: NotRequired[Refusal]
-    status: int
-
-
-class BatchOutcomes(TypedDict):
-    outcomes: list[BatchOutcome] | None
-
-
 class BuyAction(TypedDict):
     action: Literal["call"]
     args: BuyArgs
@@ -945,15 +892,97 @@ class LendingAction(TypedDict):
     validForSeconds: NotRequired[int]
 
 
-class PageRecord(TypedDict):
-    items: list[Record] | None
-    nextCursor: str | None
+class Record(TypedDict):
+    accounts: list[str] | None
+    action: str
+    agent: NotRequired[str]
+    approval: NotRequired[Approval]
+    code: NotRequired[
+        Literal[
+            "sandbox-action-not-granted",
+            "sandbox-action-stale",
+            "sandbox-api-unavailable",
+            "sandbox-approval-denied",
+            "sandbox-approval-exceeded",
+            "sandbox-approval-lapsed",
+            "sandbox-approval-void",
+            "sandbox-grant-missing",
+            "sandbox-guard-authority-change",
+            "sandbox-guard-destination-not-allowed",
+            "sandbox-guard-instruction-not-allowlisted",
+            "sandbox-guard-insufficient-funds",
+            "sandbox-guard-program-not-allowlisted",
+            "sandbox-guard-trial-failed",
+            "sandbox-guard-unavailable",
+            "sandbox-idempotency-key-reused",
+            "sandbox-instruction-not-allowlisted",
+            "sandbox-intent-foreign-signer",
+            "sandbox-intent-invalid",
+            "sandbox-limit-budget",
+            "sandbox-limit-fee",
+            "sandbox-limit-per-action",
+            "sandbox-limit-token",
+            "sandbox-limit-window",
+            "sandbox-none-granted",
+            "sandbox-not-found",
+            "sandbox-paused",
+            "sandbox-program-not-allowlisted",
+            "sandbox-rate-limited",
+            "sandbox-read-out-of-scope",
+            "sandbox-request-invalid",
+            "sandbox-rules-missing",
+            "sandbox-rules-unsigned",
+            "sandbox-selection-required",
+            "sandbox-trade-price-floor",
+            "sandbox-trade-price-impact",
+            "sandbox-trade-slippage",
+            "sandbox-trade-token-refused",
+            "sandbox-unauthorized",
+        ]
+    ]
+    createdAt: str
+    error: NotRequired[str]
+    events: list[Event] | None
+    finalized: bool
+    guardPipeline: str | None
+    id: str
+    idempotencyKey: NotRequired[str]
+    instructions: list[Instruction] | None
+    logsTruncated: bool
+    networkFeeLamports: str | None
+    outflowLamports: str | None
+    programs: list[ProgramRef] | None
+    raw: NotRequired[Any]
+    recipients: NotRequired[list[str] | None]
+    refusal: NotRequired[Refusal]
+    replayed: NotRequired[bool]
+    request: NotRequired[Any]
+    rule: NotRequired[str]
+    sandboxId: NotRequired[str]
+    sandboxName: NotRequired[str]
+    senders: NotRequired[list[str] | None]
+    signature: NotRequired[str]
+    slot: NotRequired[int]
+    solDelta: str | None
+    source: NotRequired[str]
+    status: Literal["queued", "held", "sent", "landed", "failed", "rejected", "expired"]
+    timeline: NotRequired[Timeline]
+    tipLamports: NotRequired[str]
+    tokenDeltas: list[TokenDelta] | None
+    violation: NotRequired[Refusal]
+    warnings: NotRequired[list[str] | None]
 
 
 class SellAction(TypedDict):
     action: Literal["call"]
     args: SellArgs
     validForSeconds: NotRequired[int]
+
+
+class Sweep(TypedDict):
+    actions: list[Record] | None
+    done: bool
+    remaining: list[Leftover] | None
 
 
 TypedAction: TypeAlias = BuyAction | SellAction | LendingAction | InvokeAction | WithdrawAction
@@ -963,6 +992,22 @@ class Action(TypedDict):
     action: str
     args: Args
     validForSeconds: NotRequired[int]
+
+
+class ApprovalDraft(TypedDict):
+    action: Record
+    message: str
+    subject: RulesSubject
+
+
+class BatchOutcome(TypedDict):
+    record: NotRequired[Record]
+    refusal: NotRequired[Refusal]
+    status: int
+
+
+class BatchOutcomes(TypedDict):
+    outcomes: list[BatchOutcome] | None
 
 
 class BatchedAction(TypedDict):
@@ -976,6 +1021,11 @@ class FunctionGuide(TypedDict):
     input: dict[str, str]
     name: str
     summary: str
+
+
+class PageRecord(TypedDict):
+    items: list[Record] | None
+    nextCursor: str | None
 
 
 class ProgramGuide(TypedDict):

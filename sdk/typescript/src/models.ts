@@ -108,6 +108,57 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/owner/approvals/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a held action, with the text that approves it */
+        get: operations["get-approval"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/approvals/{id}/approve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Approve a held action, with the owner's signature */
+        post: operations["approve"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/approvals/{id}/deny": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Reject a held action */
+        post: operations["deny"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/audit/facts": {
         parameters: {
             query?: never;
@@ -1124,9 +1175,34 @@ export interface components {
             key?: string;
             name: string;
         };
+        Approval: {
+            /** Format: date-time */
+            approvedAt?: string;
+            /** Format: date-time */
+            deadline?: string;
+            expected: components["schemas"]["Effects"];
+            /** Format: date-time */
+            heldAt?: string;
+            reason: string;
+            /** Format: int64 */
+            rulesRevision: number;
+            signature?: string;
+            worstCase: {
+                [key: string]: string;
+            };
+        };
+        ApprovalDraft: {
+            action: components["schemas"]["Record"];
+            message: string;
+            subject: components["schemas"]["RulesSubject"];
+        };
         ApprovalRule: {
             aboveLamports: string;
             window?: components["schemas"]["LamportLimit"];
+        };
+        ApprovalSignature: {
+            /** @description The owner's signature of the approval's message, plain or in Solana's off-chain envelope. */
+            signature: string;
         };
         Args: {
             amount?: string;
@@ -1309,6 +1385,10 @@ export interface components {
         ChallengeRequest: {
             address: string;
         };
+        Denial: {
+            /** @description What the agent is told, in up to 500 characters. */
+            reason?: string;
+        };
         DeriveRequest: {
             account?: string;
             accounts?: {
@@ -1345,6 +1425,20 @@ export interface components {
             snapshotLamports?: string;
             status: string;
             walletAddress: string;
+        };
+        Effects: {
+            accounts: string[] | null;
+            events: components["schemas"]["Event"][] | null;
+            instructions: components["schemas"]["Instruction"][] | null;
+            logsTruncated: boolean;
+            networkFeeLamports: string | null;
+            outflowLamports: string | null;
+            programs: components["schemas"]["ProgramRef"][] | null;
+            recipients?: string[] | null;
+            senders?: string[] | null;
+            solDelta: string | null;
+            tipLamports?: string;
+            tokenDeltas: components["schemas"]["TokenDelta"][] | null;
         };
         Event: {
             data?: string;
@@ -1657,6 +1751,7 @@ export interface components {
             instructions: components["schemas"]["Instruction"][] | null;
             logsTruncated: boolean;
             maxOutflowLamports: string;
+            needsApproval?: boolean;
             networkFeeLamports: string | null;
             outflowLamports: string | null;
             pass: boolean;
@@ -1730,8 +1825,9 @@ export interface components {
             accounts: string[] | null;
             action: string;
             agent?: string;
+            approval?: components["schemas"]["Approval"];
             /** @enum {string} */
-            code?: "sandbox-action-not-granted" | "sandbox-action-stale" | "sandbox-api-unavailable" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-insufficient-funds" | "sandbox-guard-program-not-allowlisted" | "sandbox-guard-trial-failed" | "sandbox-guard-unavailable" | "sandbox-idempotency-key-reused" | "sandbox-instruction-not-allowlisted" | "sandbox-intent-foreign-signer" | "sandbox-intent-invalid" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-not-found" | "sandbox-paused" | "sandbox-program-not-allowlisted" | "sandbox-rate-limited" | "sandbox-read-out-of-scope" | "sandbox-request-invalid" | "sandbox-rules-missing" | "sandbox-rules-unsigned" | "sandbox-selection-required" | "sandbox-unauthorized";
+            code?: "sandbox-action-not-granted" | "sandbox-action-stale" | "sandbox-api-unavailable" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-insufficient-funds" | "sandbox-guard-program-not-allowlisted" | "sandbox-guard-trial-failed" | "sandbox-guard-unavailable" | "sandbox-idempotency-key-reused" | "sandbox-instruction-not-allowlisted" | "sandbox-intent-foreign-signer" | "sandbox-intent-invalid" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-not-found" | "sandbox-paused" | "sandbox-program-not-allowlisted" | "sandbox-rate-limited" | "sandbox-read-out-of-scope" | "sandbox-request-invalid" | "sandbox-rules-missing" | "sandbox-rules-unsigned" | "sandbox-selection-required" | "sandbox-trade-price-floor" | "sandbox-trade-price-impact" | "sandbox-trade-slippage" | "sandbox-trade-token-refused" | "sandbox-unauthorized";
             /** Format: date-time */
             createdAt: string;
             error?: string;
@@ -1760,7 +1856,7 @@ export interface components {
             solDelta: string | null;
             source?: string;
             /** @enum {string} */
-            status: "queued" | "sent" | "landed" | "failed" | "rejected" | "expired";
+            status: "queued" | "held" | "sent" | "landed" | "failed" | "rejected" | "expired";
             timeline?: components["schemas"]["Timeline"];
             tipLamports?: string;
             tokenDeltas: components["schemas"]["TokenDelta"][] | null;
@@ -1773,7 +1869,7 @@ export interface components {
             balanceLamports?: string;
             cap?: string;
             /** @enum {string} */
-            code: "sandbox-action-not-granted" | "sandbox-action-stale" | "sandbox-api-unavailable" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-insufficient-funds" | "sandbox-guard-program-not-allowlisted" | "sandbox-guard-trial-failed" | "sandbox-guard-unavailable" | "sandbox-idempotency-key-reused" | "sandbox-instruction-not-allowlisted" | "sandbox-intent-foreign-signer" | "sandbox-intent-invalid" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-not-found" | "sandbox-paused" | "sandbox-program-not-allowlisted" | "sandbox-rate-limited" | "sandbox-read-out-of-scope" | "sandbox-request-invalid" | "sandbox-rules-missing" | "sandbox-rules-unsigned" | "sandbox-selection-required" | "sandbox-unauthorized";
+            code: "sandbox-action-not-granted" | "sandbox-action-stale" | "sandbox-api-unavailable" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-insufficient-funds" | "sandbox-guard-program-not-allowlisted" | "sandbox-guard-trial-failed" | "sandbox-guard-unavailable" | "sandbox-idempotency-key-reused" | "sandbox-instruction-not-allowlisted" | "sandbox-intent-foreign-signer" | "sandbox-intent-invalid" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-not-found" | "sandbox-paused" | "sandbox-program-not-allowlisted" | "sandbox-rate-limited" | "sandbox-read-out-of-scope" | "sandbox-request-invalid" | "sandbox-rules-missing" | "sandbox-rules-unsigned" | "sandbox-selection-required" | "sandbox-trade-price-floor" | "sandbox-trade-price-impact" | "sandbox-trade-slippage" | "sandbox-trade-token-refused" | "sandbox-unauthorized";
             destination?: string;
             error: string;
             hint: string;
@@ -2089,7 +2185,7 @@ export interface components {
             content: {
                 "application/json": components["schemas"]["Refusal"] & {
                     /** @enum {string} */
-                    code?: "sandbox-action-not-granted" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-program-not-allowlisted" | "sandbox-instruction-not-allowlisted" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-program-not-allowlisted" | "sandbox-read-out-of-scope" | "sandbox-unauthorized";
+                    code?: "sandbox-action-not-granted" | "sandbox-approval-denied" | "sandbox-approval-exceeded" | "sandbox-approval-lapsed" | "sandbox-approval-void" | "sandbox-grant-missing" | "sandbox-guard-authority-change" | "sandbox-guard-destination-not-allowed" | "sandbox-guard-instruction-not-allowlisted" | "sandbox-guard-program-not-allowlisted" | "sandbox-instruction-not-allowlisted" | "sandbox-limit-budget" | "sandbox-limit-fee" | "sandbox-limit-per-action" | "sandbox-limit-token" | "sandbox-limit-window" | "sandbox-none-granted" | "sandbox-program-not-allowlisted" | "sandbox-read-out-of-scope" | "sandbox-trade-price-floor" | "sandbox-trade-price-impact" | "sandbox-trade-slippage" | "sandbox-trade-token-refused" | "sandbox-unauthorized";
                 };
             };
         };
@@ -2505,6 +2601,117 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Agent"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "get-approval": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The action's id. History with status=held lists those that wait. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApprovalDraft"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    approve: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ApprovalSignature"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Record"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    deny: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Denial"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Record"];
                 };
             };
             400: components["responses"]["Refusal400"];
