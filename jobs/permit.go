@@ -24,8 +24,10 @@ func permit(who store.Principal, terms store.Terms, action *sandbox.Action) *san
 	case action.Args.Mint != "" || action.Args.TokenAccount != "":
 		return sandbox.Refuse(sandbox.CodeActionNotGranted, "Only the owner can withdraw a token.").
 			WithHint("Ask the owner to withdraw it. With a grant of invoke you can sell it, if the rules allow, and then withdraw the SOL.")
-	case terms.Paused:
+	case terms.Paused && !terms.ExitsOnly:
 		return sandbox.Refuse(sandbox.CodePaused, "The sandbox is paused.").WithHint("Only the owner can resume it.")
+	case terms.Paused && plainlyBuys(action):
+		return exitsOnly()
 	case terms.RulesRevision == 0:
 		return rulesMissing()
 	}

@@ -32,7 +32,10 @@ type StateChange struct {
 	ID     string `json:"id"`
 	Name   string `json:"name"`
 	Status State  `json:"status"`
-	// Changed is false if the sandbox was already in that state.
+	// ExitsOnly and LossStop are as in [Summary].
+	ExitsOnly bool   `json:"exitsOnly,omitempty"`
+	LossStop  string `json:"lossStop,omitempty"`
+	// Changed is false if the sandbox was already in that state, or the caller's role may not take it there.
 	Changed bool `json:"changed"`
 	// MayStillLand lists the ids of actions that were signed before the pause and have no outcome yet.
 	MayStillLand []string `json:"mayStillLand,omitempty"`
@@ -82,7 +85,7 @@ type FleetToken struct {
 type OwnerEvent struct {
 	ID        string    `json:"id"`
 	CreatedAt time.Time `json:"createdAt"`
-	// Actor is the owner's address, or "guard" for a pause after a landing violation.
+	// Actor is the owner's address, or "guard" for a pause after a landing violation or a loss.
 	Actor string `json:"actor"`
 	// Operation is a short name such as "rules.sign", "grant.revoke" or "sandbox.pause".
 	Operation   string `json:"operation"`

@@ -10,7 +10,7 @@ const (
 	// StateProvisioning has no wallet address yet. A worker gives it one.
 	StateProvisioning State = "provisioning"
 	StateActive       State = "active"
-	// StatePaused signs nothing but its owner's withdrawals. The owner or a landing violation pauses; only the owner resumes.
+	// StatePaused signs nothing but its owner's withdrawals and liquidations and, in exits only, its agents' exits and withdrawals.
 	StatePaused State = "paused"
 )
 
@@ -27,6 +27,10 @@ type Summary struct {
 	RulesRevision int       `json:"rulesRevision"`
 	PauseReason   string    `json:"pauseReason,omitempty"`
 	CreatedAt     time.Time `json:"createdAt"`
+	// ExitsOnly is set while the sandbox is paused and its agents may still sell and withdraw.
+	ExitsOnly bool `json:"exitsOnly,omitempty"`
+	// LossStop says which loss limit has stopped the sandbox, if one has. Only the owner's own resume ends that.
+	LossStop string `json:"lossStop,omitempty"`
 	// Archived is set for a sandbox that its owner has retired. Its Status is paused.
 	Archived bool `json:"archived,omitempty"`
 	// Labels are shown to the owner alone.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,13 +37,17 @@ type Sandbox struct {
 	CreatedAt     time.Time
 	// Archived is set for a sandbox that its owner has retired. It is then paused too.
 	Archived bool
+	// ExitsOnly and LossStop are set only while it is paused. See [sandbox.Summary].
+	ExitsOnly bool
+	LossStop  string
 }
 
 const sandboxColumns = `s.id, s.owner_address, s.name, coalesce(s.wallet_address, ''), s.paused, s.paused_reason, s.labels, s.rules_revision, s.created_at,
-	s.archived_at IS NOT NULL`
+	s.archived_at IS NOT NULL, s.exits_only, s.loss_stop`
 
 func (b *Sandbox) fields() []any {
-	return []any{(*[16]byte)(&b.ID), &b.Owner, &b.Name, &b.Wallet, &b.Paused, &b.PausedReason, &b.Labels, &b.RulesRevision, &b.CreatedAt, &b.Archived}
+	return []any{(*[16]byte)(&b.ID), &b.Owner, &b.Name, &b.Wallet, &b.Paused, &b.PausedReason, &b.Labels, &b.RulesRevision, &b.CreatedAt, &b.Archived,
+		&b.ExitsOnly, &b.LossStop}
 }
 
 func scanSandbox(row pgx.CollectableRow) (Sandbox, error) {
@@ -185,32 +188,6 @@ func (s *Store) ListSandboxes(ctx context.Context, query SandboxQuery) ([]Listed
 		return nil, fmt.Errorf("list sandboxes: %w", err)
 	}
 	return listed, nil
-}
-
-// SetPaused pauses or resumes an owner's sandboxes in one commit, and returns those whose state changed.
-// It waits for each one's signing lock, so nothing is signed for a sandbox after its pause returns.
-func (s *Store) SetPaused(ctx context.Context, owner string, ids []uuid.UUID, paused bool) ([]uuid.UUID, error) {
-	operation, reason := "sandbox.resume", ""
-	if paused {
-		operation, reason = "sandbox.pause", "Paused by "+cmp.Or(acting.Name(ctx), "the owner")+"."
-	}
-	var changed []uuid.UUID
-	batch := &pgx.Batch{}
-	batch.Queue(lockSandboxesSQL, ids)
-	batch.Queue(`
-		WITH changed AS (
-			UPDATE sandboxes SET paused = $3, paused_reason = $4 WHERE id = ANY($2) AND owner_address = $1 AND paused <> $3
-			  AND archived_at IS NULL RETURNING id)
-		INSERT INTO owner_log (owner_address, sandbox_id, actor, operation) SELECT $1, id, $6, $5 FROM changed
-		RETURNING sandbox_id`, owner, ids, paused, reason, operation, acting.Actor(ctx, owner)).
-		Query(func(rows pgx.Rows) (err error) {
-			changed, err = pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
-			return err
-		})
-	if err := s.commitBatch(ctx, batch); err != nil {
-		return nil, fmt.Errorf("change sandboxes' state: %w", err)
-	}
-	return changed, nil
 }
 
 // SentActions lists, for each sandbox, the actions that are signed and have no outcome yet.

@@ -39,7 +39,8 @@ func (s *Store) Callers(ctx context.Context, credentials []Credential) ([]*Calle
 	rows, _ := s.pool.Query(ctx, `
 		SELECT q.n, who.owner_address, who.agent_id, who.expires_at, who.token, coalesce(s.granted, false), s.actions,
 		       s.id, coalesce(s.name, ''), coalesce(s.wallet_address, ''), coalesce(s.paused, false), coalesce(s.paused_reason, ''),
-		       s.labels, coalesce(s.rules_revision, 0), coalesce(s.created_at, 'epoch'), s.archived_at IS NOT NULL
+		       s.labels, coalesce(s.rules_revision, 0), coalesce(s.created_at, 'epoch'), s.archived_at IS NOT NULL,
+		       coalesce(s.exits_only, false), coalesce(s.loss_stop, '')
 		FROM unnest($1::bytea[], $2::uuid[], $3::text[]) WITH ORDINALITY q (hash, id, name, n)
 		JOIN LATERAL (
 			SELECT owner_address, id AS agent_id, NULL::timestamptz AS expires_at, NULL::json AS token, '{}'::text[] AS labels
@@ -73,7 +74,8 @@ func (s *Store) Callers(ctx context.Context, credentials []Credential) ([]*Calle
 			box       = &c.Sandbox
 		)
 		if err := row.Scan(&position, &c.Owner, &agentID, &c.SessionEnd, &c.Token, &c.Granted, &c.Actions,
-			&sandboxID, &box.Name, &box.Wallet, &box.Paused, &box.PausedReason, &box.Labels, &box.RulesRevision, &box.CreatedAt, &box.Archived); err != nil {
+			&sandboxID, &box.Name, &box.Wallet, &box.Paused, &box.PausedReason, &box.Labels, &box.RulesRevision, &box.CreatedAt, &box.Archived,
+			&box.ExitsOnly, &box.LossStop); err != nil {
 			return 0, err
 		}
 		c.Principal, c.AgentID = principalOf(agentID), agentID.UUID

@@ -28,8 +28,10 @@ type Terms struct {
 	Owner string
 	Name  string
 	// Wallet is empty while the sandbox is provisioning.
-	Wallet        string
-	Paused        bool
+	Wallet string
+	Paused bool
+	// ExitsOnly lets agents sell and withdraw although the sandbox is paused.
+	ExitsOnly     bool
 	RulesRevision int
 	// RulesStamp changes whenever the revision's row is written, so a cache notices an edit.
 	RulesStamp uint32
@@ -48,7 +50,7 @@ type Terms struct {
 const (
 	termsColumns = `
 		coalesce(s.owner_address, ''), coalesce(s.name, ''), coalesce(s.wallet_address, ''), coalesce(s.paused, false),
-		coalesce(s.rules_revision, 0),
+		coalesce(s.exits_only, false), coalesce(s.rules_revision, 0),
 		coalesce((SELECT r.xmin FROM rule_revisions r WHERE r.sandbox_id = s.id AND r.revision = s.rules_revision), '0'),
 		g.actions IS NOT NULL,
 		CASE WHEN g.revoked_at IS NULL AND coalesce(g.expires_at > clock_timestamp(), true) THEN g.actions END,
@@ -62,7 +64,7 @@ const (
 )
 
 func (t *Terms) targets() []any {
-	return []any{&t.Owner, &t.Name, &t.Wallet, &t.Paused, &t.RulesRevision, &t.RulesStamp, &t.EverGranted, &t.Granted,
+	return []any{&t.Owner, &t.Name, &t.Wallet, &t.Paused, &t.ExitsOnly, &t.RulesRevision, &t.RulesStamp, &t.EverGranted, &t.Granted,
 		&t.LastLandedSlot, &t.finalizedSlot, &t.Budgets}
 }
 

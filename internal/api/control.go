@@ -15,7 +15,7 @@ var controlRoutes = map[string]bool{
 	"challenge": true, "sign-in": true, "get-session": true, "sign-out": true,
 	"pause": true, "revoke": true, "rotate-key": true, "revoke-token": true,
 	"draft-rules": true, "get-revision": true, "submit-rules": true, "submit-rules-set": true,
-	"owner-act": true, "owner-get-action": true, "sweep": true,
+	"owner-act": true, "owner-get-action": true, "sweep": true, "liquidate": true,
 }
 
 // tier says how urgent a call to the route is.

@@ -27,8 +27,9 @@ func (s *Server) fleetRoutes() {
 	handle(s, forOwner("POST /v1/owner/sandboxes", "create-sandbox", "Create a sandbox").by(sandbox.RoleManager).keepingToLabels().answering(http.StatusCreated), s.createSandbox)
 	handle(s, forOwner("PUT /v1/owner/sandboxes", "ensure-sandboxes", "Create the sandboxes that are missing, and set the labels of all").by(sandbox.RoleManager).keepingToLabels(), s.ensureSandboxes)
 	handle(s, forOwner("PUT "+ownerSandboxPath+"/labels", "set-labels", "Replace a sandbox's labels").by(sandbox.RoleOwner), s.setLabels)
-	handle(s, forOwner("POST /v1/owner/pause", "pause", "Pause sandboxes").by(sandbox.RoleGuardian).keepingToLabels(), s.changeState(true))
-	handle(s, forOwner("POST /v1/owner/resume", "resume", "Resume sandboxes").by(sandbox.RoleManager).keepingToLabels(), s.changeState(false))
+	handle(s, forOwner("POST /v1/owner/pause", "pause", "Pause sandboxes, fully or for all but exits").by(sandbox.RoleGuardian).keepingToLabels(), s.pause)
+	handle(s, forOwner("POST /v1/owner/resume", "resume", "Resume sandboxes").by(sandbox.RoleManager).keepingToLabels(), s.resume)
+	handle(s, forOwner("POST /v1/owner/liquidate", "liquidate", "Sell every token that has a venue").by(sandbox.RoleGuardian).keepingToLabels().waiting(), s.liquidate)
 	handle(s, forOwner("POST "+ownerSandboxPath+"/sweep", "sweep", "Return tokens, rent and all SOL to the owner").by(sandbox.RoleManager).waiting(), s.sweep)
 	handle(s, forOwner("GET /v1/owner/actions", "get-fleet-history", "Read the history of all the owner's sandboxes").by(sandbox.RoleViewer).keepingToLabels(), s.fleetHistory)
 	handle(s, forOwner("GET /v1/owner/mints", "owner-describe-mints", "Read tokens' decimals, symbols and scale").by(sandbox.RoleViewer).keepingToLabels(), s.describeMints)
@@ -185,38 +186,6 @@ func (s *Server) findSandbox(ctx context.Context, owner, idOrName string) (uuid.
 		return uuid.Nil, err
 	}
 	return boxes[0].ID, nil
-}
-
-func (s *Server) changeState(paused bool) func(context.Context, *request, *withBody[sandbox.Selection]) (sandbox.Page[sandbox.StateChange], error) {
-	return func(ctx context.Context, req *request, in *withBody[sandbox.Selection]) (page sandbox.Page[sandbox.StateChange], err error) {
-		boxes, err := s.selected(ctx, req.Owner, in.Body)
-		if err == nil && !paused {
-			err = refuseArchived(boxes)
-		}
-		if err != nil {
-			return page, err
-		}
-		ids := mapped(boxes, idOf)
-		changedIDs, err := s.store.SetPaused(ctx, req.Owner, ids, paused)
-		if err != nil {
-			return page, err
-		}
-		s.announce(ctx, changedIDs...)
-		var sent map[uuid.UUID][]string
-		if paused {
-			if sent, err = s.store.SentActions(ctx, ids); err != nil {
-				return page, err
-			}
-		}
-		changed := make(map[uuid.UUID]bool, len(changedIDs))
-		for _, id := range changedIDs {
-			changed[id] = true
-		}
-		return wholeList(mapped(boxes, func(box store.Sandbox) sandbox.StateChange {
-			box.Paused = paused
-			return sandbox.StateChange{ID: box.ID.String(), Name: box.Name, Status: stateOf(box), Changed: changed[box.ID], MayStillLand: sent[box.ID]}
-		})), nil
-	}
 }
 
 type logInput struct {

@@ -254,6 +254,8 @@ func tourOwner(t *testing.T, owner *client.Owner, owned *client.OwnedSandbox, ho
 	assert.Equal(t, 1, must(owner.Budgets(ctx))(t)[0].Sandboxes)
 	require.NoError(t, owner.RemoveBudget(ctx, "desk"))
 	must(owner.Pause(ctx, sandbox.Selection{All: true}))(t)
+	must(owner.PauseExitsOnly(ctx, sandbox.Selection{All: true}))(t)
+	must(owner.Liquidate(ctx, sandbox.LiquidationRequest{Selection: sandbox.Selection{All: true}}, client.ActOptions{}))(t)
 	must(owner.Resume(ctx, sandbox.Selection{All: true}))(t)
 	require.NoError(t, owned.Revoke(ctx, "guide"))
 	must(owned.Sweep(ctx, client.ActOptions{}))(t)

@@ -38,6 +38,7 @@ func ownerSummary(box store.Sandbox) sandbox.Summary {
 	return sandbox.Summary{
 		ID: box.ID.String(), Name: box.Name, WalletAddress: box.Wallet, Status: stateOf(box), Actions: ownerActions, OwnerAddress: box.Owner,
 		RulesRevision: box.RulesRevision, PauseReason: box.PausedReason, CreatedAt: box.CreatedAt.UTC(), Labels: box.Labels, Archived: box.Archived,
+		ExitsOnly: box.ExitsOnly, LossStop: box.LossStop,
 	}
 }
 

@@ -141,6 +141,12 @@ func planSteps(change *fleet.Change, planSize int) (steps []string) {
 	if change.Archive {
 		steps = append(steps, "archive")
 	}
+	if change.ExitsOnly {
+		steps = append(steps, "keep to exits only")
+	}
+	if change.Liquidate {
+		steps = append(steps, "sell every token")
+	}
 	if change.Labels != nil {
 		steps = append(steps, "set labels"+pick(detailed, " to "+listOr(change.Labels, "none"), ""))
 	}

@@ -33,7 +33,7 @@ func (a *app) ownerListCommand() *cobra.Command {
 					balance = wording.Decimal(*box.SnapshotLamports, wording.SOLDecimals)
 				}
 				revision := pick(box.RulesRevision == 0, "none", strconv.Itoa(box.RulesRevision))
-				rows = append(rows, []any{box.Name, box.WalletAddress, pick[any](box.Archived, "archived", tint(box.Status)), balance, revision, listOr(box.Labels, "")})
+				rows = append(rows, []any{box.Name, box.WalletAddress, pick[any](box.Archived, "archived", tintState(box.Status, box.ExitsOnly)), balance, revision, listOr(box.Labels, "")})
 			}
 			a.tableOr(rows, "No sandboxes match. `a4 owner create NAME` makes one.")
 		})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,15 +11,35 @@ import (
 	"paddock/sandbox"
 )
 
+// stateChanger changes sandboxes, and says of each why the caller's role left it as it was, if it did.
+type stateChanger struct {
+	change   func(*client.Owner, context.Context, sandbox.Selection) ([]sandbox.StateChange, error)
+	withheld func(sandbox.StateChange) string
+}
+
+var (
+	fullPause      = stateChanger{(*client.Owner).Pause, func(sandbox.StateChange) string { return "" }}
+	exitsOnlyPause = stateChanger{(*client.Owner).PauseExitsOnly, func(box sandbox.StateChange) string {
+		return pick(box.ExitsOnly, "", "stays in a full pause, which a guardian cannot undo")
+	}}
+	resumption = stateChanger{(*client.Owner).Resume, func(box sandbox.StateChange) string {
+		return pick(box.LossStop == "", "", "stays stopped: only the owner lifts a loss stop")
+	}}
+)
+
 func (a *app) pauseCommand() *cobra.Command {
-	return a.stateCommand("pause [SANDBOX...]", "Stop every action until you resume, and list what may still land", (*client.Owner).Pause)
+	var exitsOnly bool
+	cmd := a.stateCommand("pause [SANDBOX...]", "Stop every action until you resume, and list what may still land",
+		func() stateChanger { return pick(exitsOnly, exitsOnlyPause, fullPause) })
+	cmd.Flags().BoolVar(&exitsOnly, "exits-only", false, "still let agents sell and withdraw; from a full pause, this is a resume")
+	return cmd
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.stateCommand("resume [SANDBOX...]", "Let a paused sandbox act again", (*client.Owner).Resume)
+	return a.stateCommand("resume [SANDBOX...]", "Let a paused sandbox act again", func() stateChanger { return resumption })
 }
 
-func (a *app) stateCommand(use, short string, change func(*client.Owner, context.Context, sandbox.Selection) ([]sandbox.StateChange, error)) *cobra.Command {
+func (a *app) stateCommand(use, short string, changer func() stateChanger) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, ValidArgsFunction: a.completeSandbox}
 	targets := a.targetFlags(cmd)
 	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
@@ -26,19 +47,32 @@ func (a *app) stateCommand(use, short string, change func(*client.Owner, context
 		if err != nil {
 			return err
 		}
-		changes, err := change(owner, ctx, selection)
+		changes, err := changer().change(owner, ctx, selection)
 		if err != nil {
 			return err
 		}
 		if len(changes) == 0 {
 			return errNoneSelected()
 		}
-		var rows [][]any
-		for _, box := range changes {
-			rows = append(rows, []any{box.Name, tint(box.Status), strings.TrimSpace(pick(box.Changed, "", "(already) ") +
-				pick(len(box.MayStillLand) == 0, "", "sent before, and may still land: "+strings.Join(box.MayStillLand, ", ")))})
+		rows, errs := make([][]any, len(changes)), make([]error, len(changes))
+		for i, box := range changes {
+			note := pick(box.Changed, "", "(already)")
+			if why := changer().withheld(box); why != "" && !box.Changed {
+				note, errs[i] = why, outcomeError{exitNotAllowed, why}
+			}
+			if len(box.MayStillLand) > 0 {
+				note += " sent before, and may still land: " + strings.Join(box.MayStillLand, ", ")
+			}
+			rows[i] = []any{box.Name, tintState(box.Status, box.ExitsOnly), strings.TrimSpace(note)}
 		}
-		return a.print(pageOf(changes), func() { a.table("", rows) })
+		return errors.Join(a.print(pageOf(changes), func() { a.table("", rows) }), overall(errs))
 	})
 	return cmd
+}
+
+func tintState(state sandbox.State, exitsOnly bool) tinted {
+	if exitsOnly {
+		return tinted{string(state) + " (exits only)", yellow}
+	}
+	return tint(state)
 }

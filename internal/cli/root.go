@@ -117,7 +117,7 @@ func (a *app) ownerCommand() *cobra.Command {
 		a.createCommand(), a.ownerListCommand(), a.labelCommand(), a.ownerRulesCommand(), a.programsCommand(),
 		a.agentCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(), a.pauseCommand(), a.resumeCommand(),
 		a.verifyCommand(), a.reconcileCommand(),
-		a.fundCommand(), a.ownerWithdrawCommand(), a.sweepCommand(), a.applyCommand(),
+		a.fundCommand(), a.ownerWithdrawCommand(), a.sweepCommand(), a.liquidateCommand(), a.applyCommand(),
 		a.budgetCommand(), a.approvalsCommand(), a.approveCommand(), a.denyCommand(),
 		a.ownerHistoryCommand(), a.ownerHoldingsCommand(), a.ownerWatchCommand(), a.logCommand(), a.webhookCommand(), a.signOutCommand(),
 		a.signInCommand(), a.signMessageCommand(), a.ownerTokenCommand(), a.archiveCommand(),

@@ -27,7 +27,7 @@ func (a *app) statusCommand() *cobra.Command {
 func (a *app) writeDetail(detail *sandbox.Detail) {
 	a.linef("Sandbox %s  %s\n", detail.ID, detail.Name)
 	var lines facts
-	lines.add("status", tint(detail.Status))
+	lines.add("status", tintState(detail.Status, detail.ExitsOnly))
 	lines.add("reason", detail.PauseReason)
 	lines.add("wallet", detail.WalletAddress)
 	lines.add("owner", detail.OwnerAddress)

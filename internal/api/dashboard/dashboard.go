@@ -70,6 +70,9 @@ var (
 		"POST /sandboxes":            (*visit).createSandbox,
 		"POST /pause":                (*visit).pause,
 		"POST /resume":               (*visit).resume,
+		"POST /exits-only":           (*visit).keepToExits,
+		"GET /liquidate":             (*visit).confirmLiquidation,
+		"POST /liquidate":            (*visit).liquidate,
 		"GET /agents":                (*visit).showAgents,
 		"POST /agents":               (*visit).createAgent,
 		"GET /agents/{agent}/grants": (*visit).showAgentGrants,
@@ -99,6 +102,8 @@ var (
 		"POST /withdraw":                  (*visit).withdraw,
 		"GET /sweep":                      (*visit).confirmSweep,
 		"POST /sweep":                     (*visit).sweep,
+		"GET /liquidate":                  (*visit).confirmLiquidation,
+		"POST /liquidate":                 (*visit).liquidate,
 	}
 )
 

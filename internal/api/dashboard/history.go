@@ -108,6 +108,7 @@ func (v *visit) showLog() error {
 var operations = map[string]string{
 	"sandbox.create": "Created the sandbox", "sandbox.label": "Set labels", "sandbox.pause": "Paused", "sandbox.resume": "Resumed",
 	"sandbox.withdraw": "Asked for a withdrawal", "sandbox.sweep": "Started a sweep",
+	"sandbox.liquidate": "Started a liquidation", "sandbox.loss-stop": "Stopped for a loss",
 	"rules.sign": "Signed rules", "grant.set": "Granted", "grant.revoke": "Revoked",
 	"agent.create": "Created the agent", "agent.rotate": "Replaced the key of",
 	"webhook.create": "Added a webhook", "webhook.delete": "Deleted a webhook",

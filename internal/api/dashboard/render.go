@@ -79,7 +79,7 @@ func (v *visit) Section() string {
 		return "history"
 	case "grant", "revoke":
 		return "agents"
-	case "sandboxes", "withdraw", "sweep":
+	case "sandboxes", "withdraw", "sweep", "liquidate":
 		return ""
 	default:
 		return section

@@ -117,7 +117,7 @@ func (f *rulesForm) DefaultMaxFee() string {
 }
 
 func (f *rulesForm) DefaultPriorityFees() string {
-	return solText(new(sandbox.DefaultPriorityFeeLamports)) + " per " + wording.Span(sandbox.DefaultPriorityFeeSeconds) + " by default"
+	return solText(new(sandbox.DefaultPriorityFeeLamports)) + " per " + wording.Span(sandbox.DefaultPriorityFeeSeconds)
 }
 
 // fill sets every control to what the browser sent.

@@ -1,9 +1,9 @@
 package dashboard
 
 import (
+	"slices"
 	"strings"
 
-	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -28,6 +28,9 @@ func (v *visit) showSandboxes() error {
 		page.Items, page.Pager = found.Items, v.pagerAt("/", found.NextCursor)
 	}
 	page.AnyActive, page.AnyPaused = v.mayHave(sandbox.StateActive), v.mayHave(sandbox.StatePaused)
+	// Exits only can be paused further, and one in that state may be on a page that is not shown.
+	page.AnyActive = page.AnyActive || page.AnyPaused && (page.Filtered || query.Cursor != "" || page.Pager.Next != "" ||
+		slices.ContainsFunc(page.Items, func(box sandbox.Summary) bool { return box.ExitsOnly }))
 	if !page.Filtered && query.Cursor == "" {
 		// The list, and above all its pause buttons, must work without the totals.
 		page.Totals, _ = v.owner.Holdings(v.ctx())
@@ -55,59 +58,4 @@ func (v *visit) createSandbox() error {
 		return v.again(err, (*visit).showSandboxes)
 	}
 	return v.done("/sandboxes/"+created.ID, "Created "+created.Name+".")
-}
-
-func (v *visit) selection() sandbox.Selection {
-	return sandbox.Selection{All: v.Form.Has("all"), Sandboxes: v.Form["sandbox"]}
-}
-
-func (v *visit) pause() error {
-	changes, err := v.owner.Pause(v.ctx(), v.selection())
-	if err != nil {
-		return err
-	}
-	notice := stateNotice("Paused", "already paused", changes) + " Nothing more is signed for agents."
-	inFlight := 0
-	for _, change := range changes {
-		inFlight += len(change.MayStillLand)
-	}
-	if inFlight > 0 {
-		notice += " " + wording.Count(inFlight, "action", "actions") + " signed before the pause may still land."
-	}
-	return v.done(localPath(v.field("next")), notice)
-}
-
-func (v *visit) resume() error {
-	changes, err := v.owner.Resume(v.ctx(), v.selection())
-	if err != nil {
-		return err
-	}
-	return v.done(localPath(v.field("next")), stateNotice("Resumed", "not paused", changes))
-}
-
-// stateNotice claims only the sandboxes whose state changed, and says why the others' did not.
-func stateNotice(done, otherwise string, changes []sandbox.StateChange) string {
-	byChanged := map[bool][]sandbox.StateChange{}
-	for _, change := range changes {
-		byChanged[change.Changed] = append(byChanged[change.Changed], change)
-	}
-	notice := "Nothing changed."
-	if changed := byChanged[true]; len(changed) > 0 {
-		notice = done + " " + nameOrCount(changed) + "."
-	}
-	switch same := byChanged[false]; len(same) {
-	case 0:
-		return notice
-	case 1:
-		return notice + " " + nameOrCount(same) + " was " + otherwise + "."
-	default:
-		return notice + " " + nameOrCount(same) + " were " + otherwise + "."
-	}
-}
-
-func nameOrCount(changes []sandbox.StateChange) string {
-	if len(changes) == 1 {
-		return changes[0].Name
-	}
-	return wording.Count(len(changes), "sandbox", "sandboxes")
 }

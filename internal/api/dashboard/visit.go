@@ -161,7 +161,7 @@ func (v *visit) Here() string {
 		return base + "/rules/edit"
 	case section == "grant", section == "revoke":
 		return base + "/agents"
-	case section == "withdraw", section == "sweep":
+	case section == "withdraw", section == "sweep", section == "liquidate":
 		return base + "/" + section
 	}
 	return base

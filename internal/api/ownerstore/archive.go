@@ -33,7 +33,7 @@ func (s *Store) ArchiveSandbox(ctx context.Context, box store.Sandbox, seenSlot 
 		// Its addresses are scanned once more, so that its history is whole, and are then left alone.
 		_, err = tx.Exec(ctx, `
 			WITH archived AS (
-				UPDATE sandboxes SET archived_at = now(), paused = true, paused_reason = 'Archived.' WHERE id = $1 AND archived_at IS NULL RETURNING id
+				UPDATE sandboxes SET archived_at = now(), paused = true, exits_only = false, paused_reason = 'Archived.' WHERE id = $1 AND archived_at IS NULL RETURNING id
 			), scanned AS (
 				UPDATE watched_addresses SET changed = true, scan_at = now() WHERE sandbox_id = (SELECT id FROM archived)
 			), revoked AS (

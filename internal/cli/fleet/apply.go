@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,11 @@ func (p *Plan) Apply(ctx context.Context, owner *client.Owner, keysPath string, 
 	deadline := time.Now().Add(provisionWait)
 	var first error
 	for i, err := range Each(ctx, "Setting up sandboxes", len(p.Changes), Parallelism, progress, func(ctx context.Context, i int) error {
+		if p.Changes[i].ExitsOnly {
+			if err := keepToExits(ctx, owner, p.Changes[i].id); err != nil {
+				return err
+			}
+		}
 		return p.Changes[i].apply(ctx, owner.Sandbox(p.Changes[i].id), deadline)
 	}) {
 		if err == nil {
@@ -42,7 +48,7 @@ func (p *Plan) Apply(ctx context.Context, owner *client.Owner, keysPath string, 
 			first = fmt.Errorf("sandbox %s: %w", p.Changes[i].Name, err)
 		}
 	}
-	return first
+	return cmp.Or(first, p.liquidate(ctx, owner))
 }
 
 func (p *Plan) createAgents(ctx context.Context, owner *client.Owner, keysPath string, progress Progress) error {

@@ -34,6 +34,8 @@ type Member struct {
 	Grants map[string]sandbox.GrantTerms
 	// Archived retires the sandbox, whatever else the entry says.
 	Archived bool
+	// ExitsOnly keeps an active sandbox to exits, and Liquidate sells its tokens.
+	ExitsOnly, Liquidate bool
 }
 
 // Rules is one rules file, which many members may share.
@@ -52,12 +54,14 @@ type file struct {
 }
 
 type entry struct {
-	Name     string          `json:"name"`
-	Count    *int            `json:"count"`
-	Labels   []string        `json:"labels"`
-	Rules    json.RawMessage `json:"rules"`
-	Grants   []grantEntry    `json:"grants"`
-	Archived bool            `json:"archived"`
+	Name      string          `json:"name"`
+	Count     *int            `json:"count"`
+	Labels    []string        `json:"labels"`
+	Rules     json.RawMessage `json:"rules"`
+	Grants    []grantEntry    `json:"grants"`
+	Archived  bool            `json:"archived"`
+	ExitsOnly bool            `json:"exitsOnly"`
+	Liquidate bool            `json:"liquidate"`
 }
 
 type grantEntry struct {
@@ -126,7 +130,7 @@ func (p *parser) entry(place string, e entry) error {
 		if err != nil {
 			return err
 		}
-		member.Rules, member.Archived = rules, e.Archived
+		member.Rules, member.Archived, member.ExitsOnly, member.Liquidate = rules, e.Archived, e.ExitsOnly, e.Liquidate
 		p.fleet.Sandboxes = append(p.fleet.Sandboxes, member)
 	}
 	return nil

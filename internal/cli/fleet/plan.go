@@ -45,6 +45,8 @@ type Change struct {
 	Grant        map[string]sandbox.GrantTerms `json:"grant,omitempty"`
 	Revoke       []string                      `json:"revoke,omitempty"`
 	Archive      bool                          `json:"archive,omitempty"`
+	ExitsOnly    bool                          `json:"exitsOnly,omitempty"`
+	Liquidate    bool                          `json:"liquidate,omitempty"`
 	// Error is set when applying the change has failed.
 	Error string `json:"error,omitempty"`
 
@@ -95,7 +97,8 @@ func MakePlan(ctx context.Context, owner *client.Owner, fleet *Fleet, progress P
 		switch {
 		case errs[i] != nil:
 			return nil, fmt.Errorf("sandbox %s: %w", fleet.Sandboxes[i].Name, errs[i])
-		case change.Create || change.Archive || change.Labels != nil || change.rules != nil || len(change.Grant)+len(change.Revoke) > 0:
+		case change.Create || change.Archive || change.ExitsOnly || change.Liquidate,
+			change.Labels != nil || change.rules != nil || len(change.Grant)+len(change.Revoke) > 0:
 			plan.Changes = append(plan.Changes, change)
 		default:
 			plan.Unchanged++
@@ -155,7 +158,10 @@ func (s *state) compare(ctx context.Context, owner *client.Owner, member Member,
 	if member.Grants != nil {
 		change.Grant, change.Revoke = compareGrants(member.Grants, s.grants[member.Name])
 	}
-	var err error
+	err := change.compareFlatness(ctx, owner, member, box)
+	if err != nil {
+		return nil, err
+	}
 	if change.Warnings, err = s.undoneByGrants(ctx, owner, change); err != nil || member.Rules == nil {
 		return change, err
 	}
