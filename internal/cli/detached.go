@@ -2,12 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/gagliardetto/solana-go"
 	"github.com/spf13/cobra"
@@ -92,14 +89,14 @@ func (d *detached) writeOut(owner solana.PublicKey, text string) error {
 }
 
 func (d *detached) takeBack(owner solana.PublicKey, text string) (string, error) {
-	signature, ok := parseSignature(d.signature)
+	signature, ok := ownersig.Parse(d.signature)
 	if !ok {
 		content, err := d.app.readFile(d.signature)
 		if err != nil {
 			// The value is not repeated in full, nor the error that holds it: it may be a key pasted by mistake.
 			return "", usagef("--signature: %.12q... is neither 64 bytes in base58, hex or base64, nor a file that can be read", d.signature)
 		}
-		if signature, ok = parseSignature(string(content)); !ok {
+		if signature, ok = ownersig.Parse(string(content)); !ok {
 			return "", fmt.Errorf("%s does not hold a signature: 64 bytes in base58, hex or base64", d.signature)
 		}
 	}
@@ -108,23 +105,4 @@ func (d *detached) takeBack(owner solana.PublicKey, text string) (string, error)
 			"or what the text covers has changed since it was written out; write it out again, with the same flags")
 	}
 	return signature.String(), nil
-}
-
-// parseSignature reads the forms in which wallets and their tools print one.
-func parseSignature(text string) (solana.Signature, bool) {
-	const longest = 2 + 2*solana.SignatureLength
-	if text = strings.Trim(strings.TrimSpace(text), `"`); len(text) > longest {
-		return solana.Signature{}, false
-	}
-	if signature, err := solana.SignatureFromBase58(text); err == nil {
-		return signature, true
-	}
-	decoded, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(text), "0x"))
-	if err != nil {
-		decoded, err = base64.StdEncoding.DecodeString(text)
-	}
-	if err != nil || len(decoded) != solana.SignatureLength {
-		return solana.Signature{}, false
-	}
-	return solana.SignatureFromBytes(decoded), true
 }

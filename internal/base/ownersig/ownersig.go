@@ -5,7 +5,9 @@ package ownersig
 import (
 	"bytes"
 	"crypto/ed25519"
+	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"math"
 	"slices"
@@ -96,4 +98,23 @@ func Unwrap(envelope []byte) (string, error) {
 		}
 	}
 	return "", errors.New("the envelope is damaged, or another program wrote it")
+}
+
+// Parse reads a signature in the forms in which wallets and their tools print one: base58, hex or base64.
+func Parse(text string) (solana.Signature, bool) {
+	const longest = 2 + 2*solana.SignatureLength
+	if text = strings.Trim(strings.TrimSpace(text), `"`); len(text) > longest {
+		return solana.Signature{}, false
+	}
+	if signature, err := solana.SignatureFromBase58(text); err == nil {
+		return signature, true
+	}
+	decoded, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(text), "0x"))
+	if err != nil {
+		decoded, err = base64.StdEncoding.DecodeString(text)
+	}
+	if err != nil || len(decoded) != solana.SignatureLength {
+		return solana.Signature{}, false
+	}
+	return solana.SignatureFromBytes(decoded), true
 }
