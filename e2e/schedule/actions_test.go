@@ -20,6 +20,8 @@ type order struct {
 	// spends is set once it has a part that no exit may have, and unwinds once it sells or closes.
 	spends, unwinds bool
 	trades          []trade
+	// mustExit is set for what was asked for in exits only, or by a liquidation.
+	mustExit, liquidates bool
 }
 
 func (o *order) withdrawal() bool { return o.action.Action == sandbox.ActionWithdraw }

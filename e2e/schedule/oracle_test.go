@@ -152,6 +152,7 @@ func (w *world) judgeSOL(b *box, o *order, landed *localnet.Landed, changes []ch
 		}
 	}
 	fee, rules := int64(landed.Fee)+tip, b.profile
+	w.judgeExit(b, o, exit || o.withdrawal())
 	if exit || o.withdrawal() {
 		w.counts["exits and withdrawals"]++
 		b.totals["fees on the way out"] += fee - tip

@@ -40,6 +40,8 @@ var steps = []entry[func(*world) bool]{
 	{"act", 11, (*world).act},
 	{"meddle", 50, (*world).meddle},
 	{"land", 3, (*world).release},
+	{"exits only", 1, (*world).keepToExits},
+	{"liquidate", 1, (*world).liquidate},
 }
 
 // takeStep runs before a block is made, and audit after it.
@@ -85,6 +87,7 @@ func (w *world) act() bool {
 	if o == nil || len(w.held) >= mostHeld {
 		return false
 	}
+	o.mustExit = s.box.exitsOnly
 	w.counts["asked"]++
 	w.note("%s asks %s", s.box.Wallet, must(json.Marshal(o.action.Args)))
 	record, err := s.box.Act(w.ctx, o.action, client.ActOptions{Wait: client.NoWait})
@@ -92,7 +95,13 @@ func (w *world) act() bool {
 		w.refused(w.step, refusal)
 		return true
 	}
-	f := &flight{order: o, scene: s, id: must(record, err).ID, step: w.step, ended: make(chan *sandbox.Record, 1)}
+	w.track(o, s, must(record, err).ID)
+	return true
+}
+
+// track waits until an action is signed, refused or put off.
+func (w *world) track(o *order, s scene, id string) {
+	f := &flight{order: o, scene: s, id: id, step: w.step, ended: make(chan *sandbox.Record, 1)}
 	go w.follow(f)
 	poll := time.NewTicker(postponementPoll)
 	defer poll.Stop()
@@ -103,7 +112,6 @@ func (w *world) act() bool {
 			break
 		}
 	}
-	return true
 }
 
 func (w *world) follow(f *flight) {
@@ -203,6 +211,7 @@ func (w *world) checkRecords(wait bool) {
 			w.report(f.box, "a landing is flagged as "+string(record.Violation.Code), "#%d: %s", f.step, record.Violation.Message)
 			// The violation paused the sandbox, which would hide all later findings.
 			must(w.owner.Resume(w.ctx, sandbox.Selection{Sandboxes: []string{f.box.ID}}))
+			f.box.exitsOnly = false
 		}
 		return true
 	})

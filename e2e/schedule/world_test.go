@@ -57,8 +57,9 @@ type box struct {
 	*teststack.Sandbox
 	profile profile
 	// trusted holds the wallets that may be paid: its own, its owner's and the allowlist.
-	trusted []address
-	totals  totals
+	trusted   []address
+	totals    totals
+	exitsOnly bool
 }
 
 // partner is the first on the allowlist, or else the owner.
