@@ -45,6 +45,8 @@ type Config struct {
 	Overload    float64
 	OverloadFor time.Duration
 	Kora        bool
+	// Budget runs the load twice more, to compare its rate under a shared budget.
+	Budget bool
 
 	// BinDir, RedisURL and SlotTime are as in dev.Config.
 	BinDir, RedisURL string
@@ -74,6 +76,9 @@ func (c *Config) validate() error {
 	}
 	if c.Overload != 0 && !(c.Overload >= 1 && c.Overload <= maxOverload && c.OverloadFor >= time.Second && c.OverloadFor <= time.Hour) {
 		return fmt.Errorf("--overload must be from 1 to %d, and --overload-for from 1s to 1h", maxOverload)
+	}
+	if c.Budget && (c.Batch > 0 || c.Overload > 0) {
+		return errors.New("--budget goes with neither --batch nor --overload")
 	}
 	if c.Kora {
 		if c.Sandboxes != 1 || c.Mix != mixTransfer {
@@ -115,6 +120,7 @@ type Report struct {
 	Processes map[string]ProcessUse `json:"processes"`
 	Idle      *IdleUse              `json:"idle,omitempty"`
 	Overload  *Overload             `json:"overload,omitempty"`
+	Budget    *BudgetCost           `json:"budget,omitempty"`
 }
 
 // run is one benchmark's stack and what has been set up on it.
@@ -204,6 +210,12 @@ func (r *run) measure(ctx context.Context) (*Report, error) {
 	if report.KoraPerSecond > 0 {
 		report.KoraRatio = report.ActionsPerSecond / report.KoraPerSecond
 	}
+	if r.Budget {
+		r.progress("Running them under one budget, and again without")
+		if report.Budget, err = r.measureBudget(ctx, agents, report.ActionsPerSecond); err != nil {
+			return nil, fmt.Errorf("under a budget: %w", err)
+		}
+	}
 	if r.Overload > 0 {
 		// Leaving out the wait for the last landings gives the higher, and so the stricter, capacity.
 		capacity := float64(r.Actions) / max(r.signings.last.Sub(r.signings.first), time.Second).Seconds()
@@ -215,10 +227,12 @@ func (r *run) measure(ctx context.Context) (*Report, error) {
 	return report, r.audit(agents)
 }
 
+func (r *run) actInTurn(ctx context.Context, agents []*agent) error {
+	return inParallel(ctx, r.Actions, r.InFlight, func(ctx context.Context, i int) error { return agents[i%len(agents)].act(ctx, r.work) })
+}
+
 func (r *run) measureLoad(ctx context.Context, agents []*agent, report *Report) (err error) {
-	load := func(ctx context.Context) error {
-		return inParallel(ctx, r.Actions, r.InFlight, func(ctx context.Context, i int) error { return agents[i%len(agents)].act(ctx, r.work) })
-	}
+	load := func(ctx context.Context) error { return r.actInTurn(ctx, agents) }
 	if r.Batch > 0 {
 		if load, err = r.setUpBatches(ctx, agents); err != nil {
 			return fmt.Errorf("set up batches: %w", err)

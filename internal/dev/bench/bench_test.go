@@ -19,7 +19,7 @@ func TestRun_BuysThroughTwoWorkersOnARedisCluster(t *testing.T) {
 	teststack.NeedMachine(t, true)
 	url, nodes := testenv.RedisCluster(t)
 	report, err := Run(t.Context(), Config{
-		Sandboxes: 60, Actions: 120, Mix: " Pump ", WindowLimit: true, InFlight: 60, Workers: 2, Queues: 12,
+		Sandboxes: 60, Actions: 120, Mix: " Pump ", WindowLimit: true, InFlight: 60, Workers: 2, Queues: 12, Budget: true,
 		BinDir: teststack.Binaries(t), RedisURL: url, SlotTime: 2 * localnettest.SlotTime,
 	})
 	require.NoError(t, err)
@@ -32,6 +32,7 @@ func TestRun_BuysThroughTwoWorkersOnARedisCluster(t *testing.T) {
 	var text strings.Builder
 	require.NoError(t, report.write(&text))
 	require.Contains(t, text.String(), "120 actions (pump) over 60 sandboxes")
+	require.Contains(t, text.String(), "Under one budget")
 }
 
 func TestRun_InBatchesAndThenOverloaded_AccountsForEveryAction(t *testing.T) {

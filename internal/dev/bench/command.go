@@ -67,6 +67,7 @@ func Command() *cobra.Command {
 	flags.IntVar(&config.Batch, "batch", 0, "actions in each request, from one agent for all sandboxes; 0 sends each alone")
 	flags.Float64Var(&config.Overload, "overload", 0, "then offer this many times the measured capacity, and time urgent requests")
 	flags.DurationVar(&config.OverloadFor, "overload-for", 20*time.Second, "how long the overload is measured")
+	flags.BoolVar(&config.Budget, "budget", false, "also run the actions under one shared budget, and compare the rates")
 	flags.BoolVar(&config.Kora, "kora", false, "also run the transfers through the kora on the PATH; needs --sandboxes 1")
 	return command
 }
@@ -83,6 +84,9 @@ func (r *Report) write(out io.Writer) error {
 	}
 	if r.KoraPerSecond > 0 {
 		row("Kora\t%.0f a second; Paddock has %.2f times that", r.KoraPerSecond, r.KoraRatio)
+	}
+	if r.Budget != nil {
+		row("Under one budget\t%.0f a second; %.2f of the %.0f without it", r.Budget.WithPerSecond, r.Budget.Ratio, r.Budget.WithoutPerSecond)
 	}
 	row("Per action\t%.2f RPC calls, %.3f commits, %.0f bytes on disk, %.0f of log", r.RPCCallsPerAction, r.CommitsPerAction, r.BytesPerAction, r.LogBytesPerAction)
 	if r.Idle != nil {
