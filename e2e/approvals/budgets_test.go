@@ -35,6 +35,31 @@ func TestBudget_Of200RacingActionsWhere10Fit_LandsExactly10(t *testing.T) {
 	outside.Land(t, pay(outside, amount))
 }
 
+func TestApply_WithABudget_SetsItOnceAndOnlyForTheOwner(t *testing.T) {
+	t.Parallel()
+	box := newSandbox(t)
+	owner, manager := ownerShell(t, box.Owner), tokenShell(t, box.Owner, sandbox.RoleManager)
+	file := func(lamports string) string {
+		return "\ufeff" + `{"Budgets": [{"name": " Desk ", "lamports": "` + lamports + `", "windowSeconds": 60}]}` + "\r\n"
+	}
+	owner.write("fleet.json", file("7000"))
+	owner.write("zero.json", file("0"))
+	manager.write("fleet.json", file("9000000000"))
+
+	out, _ := owner.run(0, "owner", "apply", "fleet.json")
+	assert.Contains(t, out, "set the budget desk to 0.000007 SOL of outflow in 1m, over all sandboxes")
+	out, _ = owner.run(0, "owner", "apply", "fleet.json")
+	assert.Contains(t, out, "Nothing to do")
+	_, notes := owner.run(1, "owner", "apply", "zero.json")
+	assert.Contains(t, notes, "budgets[0].lamports: it must be above 0")
+	manager.run(77, "owner", "apply", "fleet.json")
+	manager.run(77, "owner", "budget", "set", "desk", "--sol", "9", "--window", "1m")
+	manager.run(77, "owner", "budget", "remove", "desk")
+
+	box.Refused(t, pay(box, 2001), sandbox.CodeLimitBudget)
+	box.Land(t, pay(box, 2000))
+}
+
 func TestBudget_OnceSpent_StopsEvenApprovedActionsAndNoWayOut(t *testing.T) {
 	t.Parallel()
 	box := newSandbox(t)

@@ -122,6 +122,12 @@ func ownerShell(t *testing.T, owner *teststack.Owner) shell {
 	return s
 }
 
+// tokenShell has a token that is named for its role.
+func tokenShell(t *testing.T, owner *teststack.Owner, role sandbox.Role, labels ...string) shell {
+	token := must(owner.CreateToken(t.Context(), sandbox.OwnerTokenSpec{Name: string(role), Role: role, Labels: labels}))(t)
+	return newShell(t, "A4_OWNER_TOKEN", token.Token)
+}
+
 func (s shell) write(name, text string) {
 	require.NoError(s.t, os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o600))
 }

@@ -52,6 +52,20 @@ func TestCLI_Approve_TakesAnEnvelopeSignedElsewhere(t *testing.T) {
 	assert.Equal(t, sandbox.StatusLanded, owner.record(0, "owner", "approve", held.ID, "--signature", signature.String(), "--wait", "1m").Status)
 }
 
+func TestTokens_CannotApprove_AndAGuardianDeniesUnderItsName(t *testing.T) {
+	t.Parallel()
+	box := newSandbox(t)
+	held := hold(t, box, pay(box, sol))
+	guardian := tokenShell(t, box.Owner, sandbox.RoleGuardian)
+
+	guardian.run(77, "owner", "approve", held.ID)
+	tokenShell(t, box.Owner, sandbox.RoleViewer).run(77, "owner", "deny", held.ID)
+	tokenShell(t, box.Owner, sandbox.RoleManager, "elsewhere").run(1, "owner", "deny", held.ID)
+	guardian.run(0, "owner", "deny", held.ID)
+
+	assert.Equal(t, []string{"action.deny guardian"}, logOf(t, box.Owner, "action."))
+}
+
 func TestHeldAction_ReachesTheOwnersWebhookAndStream(t *testing.T) {
 	t.Parallel()
 	box, ctx := newSandbox(t), teststack.Context(t)

@@ -115,6 +115,12 @@ func (a *app) writePlan(result applyResult, line func(format string, args ...any
 	if len(result.NewAgents) > 0 {
 		line("  create %s (%s), with keys in %s", wording.Count(len(result.NewAgents), "agent", "agents"), someOf(result.NewAgents), result.KeysFile)
 	}
+	for _, budget := range result.Budgets {
+		line("  set the budget %s to %s", budget.Name, wording.Budget(budget.BudgetTerms))
+		if budget.Replaces != nil {
+			line("    in place of %s", wording.Budget(*budget.Replaces))
+		}
+	}
 	for _, token := range result.Tokens {
 		line("  %s the token %s, %s, with its secret in %s", pick(token.Replaces, "replace", "create"), token.Name, wording.TokenTerms(token.OwnerTokenSpec), result.KeysFile)
 	}

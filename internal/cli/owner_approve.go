@@ -46,6 +46,9 @@ func (a *app) approveCommand() *cobra.Command {
 		if *dryRun {
 			return a.print(draft, func() { a.writeHeld(&draft.Action) })
 		}
+		if err := elsewhere.checkSigner(ctx, owner, "Approving"); err != nil {
+			return err
+		}
 		a.asNotes(a.json || elsewhere.messageOut == "-", func() { a.writeHeld(&draft.Action) })
 		if err := a.confirm(ctx, yes || elsewhere.inUse(), "Approve this action?"); err != nil {
 			return err

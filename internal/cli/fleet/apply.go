@@ -21,6 +21,9 @@ var ErrNoWallet = errors.New("the sandbox has no wallet yet; check that a worker
 // fails has its Error set and does not stop the others; Apply then returns the first such error. It is safe to plan and
 // apply again after any failure.
 func (p *Plan) Apply(ctx context.Context, owner *client.Owner, keysPath string, progress Progress) error {
+	if err := p.setBudgets(ctx, owner); err != nil {
+		return err
+	}
 	if err := p.createAgents(ctx, owner, keysPath, progress); err != nil {
 		return err
 	}

@@ -21,8 +21,9 @@ const MaxSandboxes = 20_000
 type Fleet struct {
 	Sandboxes []Member
 	// Agents are those that the file lists or that a grant names.
-	Agents []string
-	Tokens []sandbox.OwnerTokenSpec
+	Agents  []string
+	Tokens  []sandbox.OwnerTokenSpec
+	Budgets []Budget
 }
 
 // Member is one sandbox of a fleet. What is nil is left as it is.
@@ -51,6 +52,7 @@ type file struct {
 	Agents    []string                   `json:"agents"`
 	Sandboxes []entry                    `json:"sandboxes"`
 	Tokens    []tokenEntry               `json:"tokens"`
+	Budgets   []Budget                   `json:"budgets"`
 }
 
 type entry struct {
@@ -86,7 +88,7 @@ func Parse(text []byte, readFile func(path string) ([]byte, error)) (*Fleet, err
 	if err := strictjson.Decode(text, &p.file); err != nil {
 		return nil, err
 	}
-	if len(p.file.Sandboxes) == 0 && len(p.file.Agents) == 0 && len(p.file.Tokens) == 0 {
+	if len(p.file.Sandboxes) == 0 && len(p.file.Agents) == 0 && len(p.file.Tokens) == 0 && len(p.file.Budgets) == 0 {
 		return nil, errors.New(`sandboxes: the file lists none; write {"sandboxes": [{"name": "trader"}]}`)
 	}
 	for i, name := range p.file.Agents {
@@ -102,6 +104,11 @@ func Parse(text []byte, readFile func(path string) ([]byte, error)) (*Fleet, err
 	for i, entry := range p.file.Tokens {
 		if err := p.token(entry); err != nil {
 			return nil, fmt.Errorf("tokens[%d].%w", i, err)
+		}
+	}
+	for i, budget := range p.file.Budgets {
+		if err := p.budget(budget); err != nil {
+			return nil, fmt.Errorf("budgets[%d].%w", i, err)
 		}
 	}
 	return &p.fleet, nil

@@ -23,8 +23,9 @@ type Plan struct {
 	// Changes has an entry for each sandbox that differs from the file.
 	Changes []*Change `json:"changes"`
 	// Unchanged counts the sandboxes that already match.
-	Unchanged int           `json:"unchanged"`
-	Tokens    []TokenChange `json:"tokens,omitempty"`
+	Unchanged int            `json:"unchanged"`
+	Tokens    []TokenChange  `json:"tokens,omitempty"`
+	Budgets   []BudgetChange `json:"budgets,omitempty"`
 	// Archived and ArchivedAgents are in the file, and are left as they are: archived.
 	Archived       []string `json:"archived,omitempty"`
 	ArchivedAgents []string `json:"archivedAgents,omitempty"`
@@ -61,7 +62,7 @@ type Change struct {
 
 // Empty reports whether the server already matches the fleet.
 func (p *Plan) Empty() bool {
-	return len(p.NewAgents) == 0 && len(p.Changes) == 0 && len(p.Tokens) == 0
+	return len(p.NewAgents) == 0 && len(p.Changes) == 0 && len(p.Tokens) == 0 && len(p.Budgets) == 0
 }
 
 // MakePlan compares a fleet with the server. It changes nothing. Sandboxes and agents that the file does not name are left alone.
@@ -78,6 +79,9 @@ func MakePlan(ctx context.Context, owner *client.Owner, fleet *Fleet, progress P
 		return nil, err
 	}
 	if plan.Tokens, err = planTokens(ctx, owner, fleet.Tokens); err != nil {
+		return nil, err
+	}
+	if plan.Budgets, err = planBudgets(ctx, owner, fleet.Budgets); err != nil {
 		return nil, err
 	}
 	if fleet, err = plan.withoutArchived(ctx, owner, fleet); err != nil {

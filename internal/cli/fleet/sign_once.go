@@ -20,6 +20,9 @@ func (p *Plan) SignsRules() bool {
 
 // OwnerOnly names, as the start of a sentence, a step that no token may take. It is empty if there is none.
 func (p *Plan) OwnerOnly() string {
+	if len(p.Budgets) > 0 {
+		return "Setting a budget"
+	}
 	for _, change := range p.Changes {
 		switch {
 		case change.rules != nil:
