@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build demo test test-validator lint soak dist clean
+.PHONY: help build demo test test-dumps test-validator lint soak dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
@@ -20,6 +20,10 @@ demo: build ## Watch an agent trade, be refused and withdraw on a local chain
 
 test: ## Run the linters, then every test under the race detector
 	@scripts/test.sh
+
+test-dumps: ## Run the tests on Jupiter and Lighthouse, whose dumps are in the folder DUMPS
+	@scripts/install.sh go stack test-tools
+	@scripts/test-dumps.sh "$(or $(DUMPS),$(PADDOCK_DUMPS))"
 
 test-validator: ## Run the suite against solana-test-validator from the PATH, in both consensus modes
 	@scripts/install.sh go stack

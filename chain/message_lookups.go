@@ -23,9 +23,11 @@ func tablesOf(instructions []solana.Instruction) (tables []lookup.Table) {
 func moveKeysToTables(message *solana.Message, writable int, all []solana.Instruction, tables []lookup.Table) (int, []solana.PublicKey) {
 	own := [2][]solana.PublicKey{slices.Clone(message.AccountKeys[:writable]), slices.Clone(message.AccountKeys[writable:])}
 	var loaded [2][]solana.PublicKey
-	// The signer and the programs that the message calls must be in the message itself.
+	// The signer and the programs that the message calls must be in the message itself. A relay looks for its tip there too.
 	mayLoad := func(key solana.PublicKey) bool {
-		return key != message.AccountKeys[0] && !slices.ContainsFunc(all, func(call solana.Instruction) bool { return call.ProgramID() == key })
+		return key != message.AccountKeys[0] && !slices.ContainsFunc(all, func(call solana.Instruction) bool {
+			return call.ProgramID() == key || (call.ProgramID() == solana.SystemProgramID && solana.AccountMetaSlice(call.Accounts()).GetKeys().Contains(key))
+		})
 	}
 	for _, table := range tables {
 		var indexes [2][]uint8

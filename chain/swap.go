@@ -25,12 +25,17 @@ type Sale struct {
 
 // QuoteSales gives the most SOL that each sale would bring now, from the reserves of one curve or pool, or nil where
 // none buys the token for SOL. Each is priced as if it were the only one, and all share their reads of the chain.
+// A sale that no curve or pool prices gets Jupiter's quote, if its rules enable Jupiter and the rate has room.
 func (b *Builder) QuoteSales(ctx context.Context, minSlot uint64, sales []Sale) ([]*sandbox.Quote, error) {
 	inner := make([]build.Sale, len(sales))
 	for i, sale := range sales {
 		inner[i] = build.Sale(sale)
 	}
-	return b.builder.QuoteSales(ctx, minSlot, inner)
+	quotes, err := b.builder.QuoteSales(ctx, minSlot, inner)
+	if err == nil {
+		b.builder.QuoteRemotely(ctx, inner, quotes)
+	}
+	return quotes, err
 }
 
 // Markets lists the curves and pools in which a mint trades. Where anyone can open a pool, it knows only those in the rules.

@@ -23,8 +23,8 @@ func TestInvoke_Mistakes_GetACodeAndAHintAndSignNothing(t *testing.T) {
 		names           string // what the refusal must point at
 	}{
 		"a misspelt key": {"demo", `{"action": "withdraw", "args": {"lamport": "1"}}`, sandbox.CodeRequestInvalid, "lamport"},
-		"an unknown program": {"demo", `{"action": "invoke", "args": {"instructions": [{"program": "Jupiter", "instruction": "route"}]}}`,
-			sandbox.CodeProgramNotAllowlisted, "Jupiter"},
+		"an unknown program": {"demo", `{"action": "invoke", "args": {"instructions": [{"program": "Drift", "instruction": "deposit"}]}}`,
+			sandbox.CodeProgramNotAllowlisted, "Drift"},
 		"a missing account": {"demo", `{"action": "invoke", "args": {"instructions": [{"program": "System", "instruction": "transfer", "args": {"lamports": "1"}}]}}`,
 			sandbox.CodeIntentInvalid, `"to"`},
 		"an empty wallet": {"empty", teststack.Withdraw(1000), sandbox.CodeInsufficientFunds, "send SOL to"},

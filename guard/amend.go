@@ -1,8 +1,11 @@
 package guard
 
 import (
+	"slices"
+
 	"github.com/gagliardetto/solana-go"
 
+	"paddock/internal/base/jupiter"
 	"paddock/sandbox"
 )
 
@@ -11,6 +14,8 @@ import (
 
 // amendment is what a trial's instructions lack.
 type amendment struct {
+	// quotes is for routes, by their index.
+	quotes   map[int]uint64
 	brackets []bracket
 }
 
@@ -24,20 +29,25 @@ func (v Verdict) Amendment() func([]solana.Instruction) []solana.Instruction {
 }
 
 func (a *amendment) apply(instructions []solana.Instruction) []solana.Instruction {
+	instructions = slices.Clone(instructions)
+	for i, quote := range a.quotes {
+		instructions[i] = jupiter.WithQuote(instructions[i], quote)
+	}
 	return enclose(instructions, a.brackets)
 }
 
 // checkBoundsWritten is the last check of a trial, since it is the only one that another trial can mend.
 func (v *Verdict) checkBoundsWritten(e *evidence) *sandbox.Refusal {
-	if !e.guard.asserts() {
+	quotes, hasQuotes := quotesOf(e)
+	if hasQuotes && !e.guard.asserts() {
 		return nil
 	}
 	brackets, refusal := bracketsOf(e)
 	if refusal != nil {
 		return refusal
 	}
-	if !hasBrackets(e.scene, brackets) {
-		v.amendment = &amendment{brackets: brackets}
+	if !hasQuotes || !hasBrackets(e.scene, brackets) {
+		v.amendment = &amendment{quotes: quotes, brackets: brackets}
 		return sandbox.Refuse(sandbox.CodeGuardUnavailable, "The transaction does not carry the bounds that its trial calls for.").WithHint("Try again.")
 	}
 	v.Debits = add(v.Debits, sandbox.SOL, min(memoryRent(brackets), v.balances[sandbox.SOL].Minus(v.Debits[sandbox.SOL])))

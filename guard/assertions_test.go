@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"encoding/binary"
 	"slices"
 	"testing"
 
@@ -87,7 +88,7 @@ func TestGuard_Judge_AssertionsStateTheWorstCase(t *testing.T) {
 	}{
 		"a buy loses its maximum, and the account's rent is paid outside": {
 			func(*scene) *chain.Trace { return assertedBuy() },
-			lighthouse.Bracket{Least: loses(sol / 10), Tokens: []lighthouse.Token{{Address: own}}},
+			lighthouse.Bracket{Least: loses(sol / 10), Tokens: []lighthouse.Token{{Address: own, Least: gains(100)}}},
 		},
 		"rent at risk in a create gives the program no more": {
 			func(s *scene) *chain.Trace {
@@ -96,7 +97,7 @@ func TestGuard_Judge_AssertionsStateTheWorstCase(t *testing.T) {
 				s.readOnly()
 				return s.run(reopen, buy)
 			},
-			lighthouse.Bracket{Least: loses(sol / 10), Tokens: []lighthouse.Token{{Address: own}}},
+			lighthouse.Bracket{Least: loses(sol / 10), Tokens: []lighthouse.Token{{Address: own, Least: gains(100)}}},
 		},
 		"an empty derived address must stay empty": {
 			func(s *scene) *chain.Trace {
@@ -105,7 +106,7 @@ func TestGuard_Judge_AssertionsStateTheWorstCase(t *testing.T) {
 				s.readOnly()
 				return s.run(buy)
 			},
-			lighthouse.Bracket{Least: loses(sol / 10), Tokens: []lighthouse.Token{{Address: own}}, Unopened: list{late}},
+			lighthouse.Bracket{Least: loses(sol / 10), Tokens: []lighthouse.Token{{Address: own, Least: gains(100)}}, Unopened: list{late}},
 		},
 		"an account that was handed over keeps its mint and delegate": {
 			func(s *scene) *chain.Trace {
@@ -115,6 +116,15 @@ func TestGuard_Judge_AssertionsStateTheWorstCase(t *testing.T) {
 				return s.run(sell)
 			},
 			lighthouse.Bracket{Tokens: []lighthouse.Token{{Address: named("handed"), Least: loses(60), Delegate: &stranger, Mint: coin, Program: baseline.Token}}},
+		},
+		"a sale gains its minimum, though no call pays it": {
+			func(s *scene) *chain.Trace {
+				sell := s.sell(s.holds(wallet, coin, 100), 60, sol)
+				binary.LittleEndian.PutUint64(sell.Data[16:], sol/2)
+				s.readOnly()
+				return s.run(sell)
+			},
+			lighthouse.Bracket{Least: gains(sol / 2), Tokens: []lighthouse.Token{{Address: own, Least: loses(60)}}},
 		},
 		"baseline calls alone are enclosed whole": {
 			func(s *scene) *chain.Trace {

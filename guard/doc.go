@@ -24,6 +24,7 @@
 //  5. calls.go: programs and instructions. authority.go: control of accounts. hooks.go: what a transfer hook can reach.
 //  6. destinations.go: where value goes. balances.go: whether the trace adds up.
 //     tip.go: the one payment to a relay, which [chain.Trace.Tip] finds and all other files count as priority fee.
+//     routes.go: what a route of Jupiter's may do.
 //
 // What it can cost, where prices, rent and the order of landings are the changeable facts:
 //

@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"slices"
+
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/guard/internal/replay"
@@ -19,6 +21,7 @@ func floorsOf(e *evidence, calls []callOutlay) (f floors) {
 	for i := range calls {
 		call := &calls[i]
 		f.addFlows(e.scene, call)
+		f.addMinimum(e, call)
 		// What the arguments allow beyond the trial's cost comes from the account that paid.
 		for _, bound := range call.bounds {
 			if payer := payerOf(e.scene, call, bound.key); payer != nil {
@@ -30,7 +33,7 @@ func floorsOf(e *evidence, calls []callOutlay) (f floors) {
 	return f
 }
 
-// addFlows counts what left each account, and what the sandbox moved to itself. What others paid in is not promised.
+// addFlows counts what left each account, and what the sandbox moved to itself. Of what others paid in, only a minimum is promised.
 func (f *floors) addFlows(s *scene, call *callOutlay) {
 	for i := range s.Flows {
 		flow := &s.Flows[i]
@@ -41,6 +44,30 @@ func (f *floors) addFlows(s *scene, call *callOutlay) {
 		if isBalanceOf(s, flow.To, flow) && !flow.WholeBalance && !flow.Prefunds() && !mayBearFee(flow) {
 			f.gains.add(flow.To.Address, flow.Amount)
 		}
+	}
+}
+
+// addMinimum promises the least that a trade's arguments let it give, if all of that goes to one account of the sandbox.
+// A transfer fee can take the trial's own output below that minimum.
+func (f *floors) addMinimum(e *evidence, call *callOutlay) {
+	i := slices.IndexFunc(e.trades, func(t trade) bool { return t.root == call.root && t.stated })
+	if i < 0 {
+		return
+	}
+	t := &e.trades[i]
+	var paid []solana.PublicKey
+	for i := range e.Flows {
+		flow := &e.Flows[i]
+		if flow.Step.Root == t.root && flow.Asset == t.to && flow.AsTokens && !e.isOwn(flow.From) && e.recipient(flow) != partyStranger &&
+			!slices.Contains(paid, flow.To.Address) {
+			paid = append(paid, flow.To.Address)
+		}
+	}
+	if paid == nil && t.to == replay.SOL && call.isSale {
+		paid = append(paid, e.guard.wallet) // A program pays bare lamports with no call.
+	}
+	if len(paid) == 1 {
+		f.gains.add(paid[0], min(t.leastOut, t.received))
 	}
 }
 

@@ -109,7 +109,7 @@ func TestSpell_Defaults_AreWrittenOutOnce(t *testing.T) {
 func TestSpell_Faulty_NamesThePlace(t *testing.T) {
 	t.Parallel()
 	for program, want := range map[string]string{
-		`{"name": "Jupiter"}`:                    `programs[0].name: "Jupiter" has no policy`,
+		`{"name": "Drift"}`:                      `programs[0].name: "Drift" has no policy`,
 		`{"name": "Pump Fees"}`:                  "has no policy",
 		`{"name": "Token"}`:                      "part of the baseline",
 		`{"name": "pump"}, {"name": "Pump.fun"}`: "programs[1].programId",

@@ -28,6 +28,7 @@ var checks = []check{
 	checkTip,
 	checkHookReach,
 	checkMemoryUnnamed,
+	checkRoutes,
 	checkRoles,
 	checkFlows,
 	checkDirectCredits,
@@ -44,6 +45,7 @@ var failedTrialChecks = []check{
 	checkPrograms,
 	checkAuthorityCalls,
 	checkInstructions,
+	checkRoutes,
 	checkExitCalls,
 	checkTipAccountsUnnamed,
 	checkAssertionsRan,
@@ -63,7 +65,7 @@ func (g *Guard) Judge(trace *chain.Trace, withdrawal bool) Verdict {
 		return failedLandingVerdict(s)
 	}
 	e := &evidence{scene: s, outlay: measure(s)}
-	e.exit, e.trades = isExit(s, &e.outlay), tradesOf(s, &e.outlay)
+	e.exit, e.trades = isExit(s, &e.outlay), withRouteBounds(s, tradesOf(s, &e.outlay))
 
 	verdict, list := verdictOf(e), checks
 	if s.failed() {

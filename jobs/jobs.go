@@ -24,8 +24,9 @@ type Deps struct {
 	Registry *chain.Registry
 	// Cluster is the chain's genesis hash, which signed rules name.
 	Cluster string
-	// Delivery, Metrics and Logger may be nil.
+	// Delivery, Jupiter, Metrics and Logger may be nil.
 	Delivery *Delivery
+	Jupiter  *Jupiter
 	Metrics  *metrics.Metrics
 	Logger   *slog.Logger
 }

@@ -52,6 +52,8 @@ type buildChoices struct {
 	allLamports uint64
 	// sellAtMost, unless zero, stands for a sale's "all", of which unsold is then left over.
 	sellAtMost, unsold sandbox.Amount
+	// routeRefusal is why a route of Jupiter's was given up. It is the answer if no other venue has an offer.
+	routeRefusal *sandbox.Refusal
 }
 
 // next says whether another round could mend what ended this one, and with which choices.
@@ -91,6 +93,8 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 	case r.unaskedPriceMayHaveStopped(refusal):
 		next.baseFeeOnly = true
 		next.exactBudget, next.build.allLamports = nil, 0
+	case r.routeFailed():
+		next.build.routeRefusal, next.amended, next.measured = refusal, amendedPlan{}, nil
 	case next.build.sellAtMost == 0 && !errors.Is(cause, errWaiting):
 		next.build.sellAtMost, next.build.unsold = sellablePart(o.action, r.verdict, refusal)
 		return next, next.build.sellAtMost > 0

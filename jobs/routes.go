@@ -12,7 +12,6 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"golang.org/x/time/rate"
 
-	"paddock/chain"
 	"paddock/chain/rpc"
 	"paddock/jobs/internal/outlet"
 )
@@ -90,9 +89,12 @@ func (r *routes) relayOf(tx []byte) *relay {
 	if len(r.relays) == 0 {
 		return nil
 	}
-	writable, _ := chain.WritableKeys(tx) // Bytes that cannot be read go to a node, which says why.
+	parsed, err := solana.TransactionFromBytes(tx)
+	if err != nil {
+		return nil // Bytes that cannot be read go to a node, which says why.
+	}
 	for _, candidate := range r.relays {
-		if slices.ContainsFunc(writable, func(key solana.PublicKey) bool { return slices.Contains(candidate.TipAccounts, key) }) {
+		if slices.ContainsFunc(parsed.Message.AccountKeys, func(key solana.PublicKey) bool { return slices.Contains(candidate.TipAccounts, key) }) {
 			return candidate
 		}
 	}

@@ -32,7 +32,7 @@ type stages struct {
 func newStages(deps Deps) *stages {
 	return &stages{
 		Deps:        deps,
-		builder:     chain.NewBuilder(deps.Registry, deps.RPC),
+		builder:     deps.NewBuilder(),
 		guards:      NewGuards(deps),
 		blockhashes: &blockhashes{node: deps.RPC},
 		budgets:     newBudgets(deps.RPC),
@@ -93,8 +93,12 @@ func (s *stages) build(ctx context.Context, o *order, with buildChoices, last *p
 	instructions, err := s.builder.Plan(ctx, chain.PlanRequest{
 		Action: sellingAtMost(o.action, with.sellAtMost), Wallet: o.wallet, Owner: o.owner, Allowlist: o.guard.Allowlist(),
 		MinSlot: o.terms.LastLandedSlot, AllLamports: with.allLamports, Fresh: with.fresh, Screen: o.guard.Screen, Rules: o.guard.Rules(),
+		DirectOnly: with.routeRefusal != nil,
 	})
 	s.Metrics.Stage(metrics.StageBuild, time.Since(started))
+	if _, refused := errors.AsType[*sandbox.Refusal](err); refused && with.routeRefusal != nil {
+		return nil, with.routeRefusal
+	}
 	if failure, ok := errors.AsType[*rpc.Error](err); ok && failure.Method == "getProgramAccounts" && errors.Is(err, rpc.ErrUnsupported) {
 		return nil, sandbox.Refuse(sandbox.CodeIntentInvalid, "Building this action takes a search of accounts, which the RPC node refuses: %s", failure.Detail).
 			WithHint("Name the account yourself, such as input.reserve for Kamino.")

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	testenv.AtExit(func() { _ = os.RemoveAll(dir) })
-	options := teststack.Options{Pump: true, Workers: 2, ProgramsDir: dir}
+	options := teststack.Options{Pump: true, Jupiter: true, Workers: 2, ProgramsDir: dir}
 	plainStack, fullStack = teststack.Shared(options), teststack.Shared(options)
 	testenv.Main(m)
 }
@@ -66,6 +66,7 @@ func withDumps(t *testing.T) *teststack.Stack {
 type box struct {
 	*teststack.Sandbox
 	t        *testing.T
+	stack    *teststack.Stack
 	chain    *localnet.Chain
 	stranger address
 }
@@ -74,7 +75,7 @@ type box struct {
 func newBox(t *testing.T, stack *teststack.Stack, rules string) *box {
 	t.Helper()
 	document := fmt.Sprintf(`{"version": 3, "transferAllowlist": [], %s}`, rules)
-	return &box{Sandbox: stack.NewSandbox(t, document, 10*sol), t: t, chain: stack.Chain, stranger: solana.NewWallet().PublicKey()}
+	return &box{Sandbox: stack.NewSandbox(t, document, 10*sol), t: t, stack: stack, chain: stack.Chain, stranger: solana.NewWallet().PublicKey()}
 }
 
 // lands requires that an action lands, and that the guard finds nothing wrong with the landing.

@@ -8,7 +8,9 @@ import (
 
 // Deps gives what the pipeline's packages are built on.
 func (r *Runtime) Deps() jobs.Deps {
-	return jobs.Deps{Store: r.Store, Redis: r.Redis, RPC: r.RPC, Registry: r.Registry, Cluster: r.Cluster, Metrics: r.Metrics, Logger: r.Logger}
+	return jobs.Deps{
+		Store: r.Store, Redis: r.Redis, RPC: r.RPC, Registry: r.Registry, Cluster: r.Cluster, Jupiter: r.jupiter, Metrics: r.Metrics, Logger: r.Logger,
+	}
 }
 
 // BindQueues defines the flag that APIs and workers share.

@@ -25,6 +25,7 @@ import (
 	"paddock/internal/base/metrics"
 	"paddock/internal/base/version"
 	"paddock/internal/keys"
+	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"
 )
@@ -73,11 +74,13 @@ type Runtime struct {
 	spec    Spec
 	process processSettings
 	health  *health
+	jupiter *jobs.Jupiter
 }
 
 // Command makes the command that runs a service.
 func Command(spec Spec) *cobra.Command {
 	r := &Runtime{spec: spec}
+	var jupiter jupiterSettings
 	command := &cobra.Command{
 		Use: spec.Name, Short: spec.Short, Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
@@ -89,6 +92,9 @@ func Command(spec Spec) *cobra.Command {
 					return err
 				}
 			}
+			if r.jupiter, err = jupiter.read(); err != nil {
+				return err
+			}
 			if r.Logger, err = r.process.logger(command.ErrOrStderr()); err != nil {
 				return err
 			}
@@ -99,6 +105,7 @@ func Command(spec Spec) *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
 	r.Connections.Bind(flags)
+	jupiter.bind(flags)
 	if spec.MasterKey != nil {
 		spec.MasterKey.Bind(flags)
 		Require(flags, "master-key-file")

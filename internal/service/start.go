@@ -49,6 +49,9 @@ func (r *Runtime) start(ctx context.Context) (err error) {
 	if err := r.openChain(ctx, rpcConfig); err != nil {
 		return err
 	}
+	if r.jupiter != nil {
+		r.warn(LighthouseFlaws(ctx, r.RPC))
+	}
 	return r.pinMasterKey(ctx)
 }
 

@@ -108,7 +108,7 @@ func TestBuilder_Plan_Refusals(t *testing.T) {
 		says    string
 		missing []string
 	}{
-		{invoke(ix("Jupiter", "route", "")), sandbox.CodeProgramNotAllowlisted, "Jupiter", nil},
+		{invoke(ix("Drift", "route", "")), sandbox.CodeProgramNotAllowlisted, "Drift", nil},
 		{invoke(ix(other.String(), "run", "")), sandbox.CodeProgramNotAllowlisted, other.String(), nil},
 		{invoke(ix("Pump.fun", "buy", ""), ix("Kamino", "refreshReserve", "")), sandbox.CodeProgramNotAllowlisted, "Kamino", nil},
 		{call("Kamino", "deposit", ""), sandbox.CodeProgramNotAllowlisted, "Kamino", nil},

@@ -41,6 +41,9 @@ type Builder struct {
 	readTogether *lru.Cache[[2]solana.PublicKey, []solana.PublicKey]
 	// venueCaches holds this builder's entries of each *Cache that a venue declares.
 	venueCaches sync.Map
+	// services is by program, and remoteValues holds what they have said that holdings are worth.
+	services     map[solana.PublicKey]Service
+	remoteValues *lru.Cache[Order, remoteValue]
 }
 
 // NewBuilder makes a builder that reads the chain through reader.
@@ -51,6 +54,7 @@ func NewBuilder(programs Programs, reader onchain.Reader) *Builder {
 		stable:       newLRU[solana.PublicKey, expiring[*onchain.Account]](accountCacheSize),
 		mintPrograms: newLRU[solana.PublicKey, expiring[solana.PublicKey]](accountCacheSize),
 		readTogether: newLRU[[2]solana.PublicKey, []solana.PublicKey](accountCacheSize),
+		remoteValues: newLRU[Order, remoteValue](accountCacheSize),
 	}
 }
 

@@ -19,7 +19,7 @@ func (p *Program) Guide(instructions []string, detail func(instruction string) b
 	var listed []string
 	for _, name := range instructions {
 		t, ok := p.target(name)
-		if !ok || slices.Contains(listed, t.name) {
+		if !ok || p.isSwapOnly() || slices.Contains(listed, t.name) {
 			continue
 		}
 		listed = append(listed, t.name)

@@ -102,6 +102,9 @@ func (p *plan) lookUp(name string) (*Program, error) {
 		refusal.Program = clip(name)
 		return nil, refusal
 	}
+	if program.isSwapOnly() {
+		return nil, p.refuseSwapOnly(program)
+	}
 	return program, nil
 }
 

@@ -98,7 +98,7 @@ func TestRegistry_Outline_NamesWhatWasAskedFor(t *testing.T) {
 	for body, want := range map[string][]string{
 		call("pump fun", "SELL", ""): {"Pump.fun.sell"},
 		withdraw(`"lamports":1`):     {"System.transfer"},
-		invoke(ix("pump", "buyExactSolIn", ""), ix("pump", "moon", ""), ix("Jupiter", "route", "")): {"Pump.fun.buy_exact_sol_in", "Pump.fun.moon", ".route"},
+		invoke(ix("pump", "buyExactSolIn", ""), ix("pump", "moon", ""), ix("Drift", "route", "")): {"Pump.fun.buy_exact_sol_in", "Pump.fun.moon", ".route"},
 	} {
 		var got []string
 		for _, instruction := range registry().Outline(must(sandbox.ParseAction([]byte(body)))).Instructions {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 )
 
 // additions bring a package's IDL up to date with the program.
@@ -10,9 +12,22 @@ type additions struct {
 	// fields are appended to the struct of that name.
 	fields map[string][]field
 	errors []programError
+	// instructions and structs are new. Only an IDL in Anchor's older format can take them.
+	instructions []instruction
+	structs      map[string][]field
 }
 
-type field struct{ name, kind string }
+type field struct {
+	name string
+	kind any
+}
+
+// instruction spells each account as its name and its flags, with colons between.
+type instruction struct {
+	name     string
+	accounts []string
+	args     []field
+}
 
 type programError struct {
 	code int
@@ -49,7 +64,38 @@ func (a additions) apply(document map[string]any) error {
 			return err
 		}
 	}
+	for _, added := range a.instructions {
+		if err := appendEntry(document, "instructions", added.name, added.entry()); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.structs)) {
+		layout := map[string]any{"kind": "struct", "fields": entriesOf(a.structs[name])}
+		if err := appendEntry(document, "types", name, map[string]any{"type": layout}); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+func (in instruction) entry() map[string]any {
+	var accounts []any
+	for _, spelled := range in.accounts {
+		parts := strings.Split(spelled, ":")
+		account := map[string]any{"name": parts[0]}
+		for _, flag := range parts[1:] {
+			account[flag] = true
+		}
+		accounts = append(accounts, account)
+	}
+	return map[string]any{"accounts": accounts, "args": entriesOf(in.args)}
+}
+
+func entriesOf(fields []field) (entries []any) {
+	for _, f := range fields {
+		entries = append(entries, map[string]any{"name": f.name, "type": f.kind})
+	}
+	return entries
 }
 
 func appendEntry(parent map[string]any, list, name string, entry map[string]any) error {

@@ -28,9 +28,9 @@ var sources = []source{
 	{venue: "pump", folder: "pumpswap", title: "PumpSwap", address: "pAMMBay6oceH9fJKBRHGP5D4bD4sWpmSwMn52FMfXEA", pkg: pumpClient, path: "idls/pump_amm.json"},
 	{venue: "kamino", folder: "kamino", title: "Kamino Lending", address: "KLend2g3cP87fffoy8q1mQqGKjrxjC8boSyAYavgmjD", pkg: klendSDK, path: "src/idl/klend.json"},
 	{
-		title: "Jupiter", address: "JUP6LkbZbjS1jKKwapdHNy74zcZ3tLUZoi5QNyVTaV4",
+		venue: "jupiter", folder: "jupiter", title: "Jupiter", address: "JUP6LkbZbjS1jKKwapdHNy74zcZ3tLUZoi5QNyVTaV4",
 		pkg:  pkg{name: "@jup-ag/instruction-parser", version: "6.0.28", makers: "Jupiter"},
-		path: "dist/index.js", variable: "IDL",
+		path: "dist/index.js", variable: "IDL", additions: jupiterV2Routes,
 	},
 	{
 		title: "Meteora DLMM", address: "LBUZKhRxPF3XUpBCjp4YzTKgLccjZhTSDM9YuVaPwxo",

@@ -2,6 +2,7 @@
 package venues
 
 import (
+	_ "paddock/chain/internal/venues/jupiter" // Jupiter
 	_ "paddock/chain/internal/venues/kamino"  // Kamino Lending
 	_ "paddock/chain/internal/venues/pump"    // Pump.fun and PumpSwap
 	_ "paddock/chain/internal/venues/raydium" // Raydium AMM v4

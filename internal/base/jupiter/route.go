@@ -6,11 +6,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/internal/base/baseline"
+	"paddock/internal/base/lookup"
 	"paddock/internal/base/policy"
 )
 
@@ -27,6 +29,9 @@ const (
 
 // Whole is 100%, in basis points.
 const Whole = 10_000
+
+// Hint goes with the refusal of a route.
+const Hint = "Nothing was signed. Try again, or with another amount, for another route. If this lasts, tell the operator."
 
 // Where each argument is, from the first.
 const (
@@ -104,6 +109,50 @@ func WithBounds(data []byte, quote uint64, slippageBps uint16) []byte {
 	return data
 }
 
+// WithQuote gives a copy of a call that Read accepts, with another quote.
+func WithQuote(call solana.Instruction, quote uint64) solana.Instruction {
+	data, _ := call.Data() // Read has had it.
+	route, _ := Read(solana.AccountMetaSlice(call.Accounts()).GetKeys(), data)
+	withTables, _ := call.(lookup.Instruction)
+	withTables.GenericInstruction = solana.NewInstruction(ID, call.Accounts(), WithBounds(data, quote, route.SlippageBps))
+	return withTables
+}
+
+// Least is the output below which the call fails.
+func (r *Route) Least() uint64 { return share(r.Quote, uint64(Whole-min(r.SlippageBps, Whole)), Whole) }
+
+// SlippageFor gives the largest slippage under which a quote still pays least, which must not be above it.
+func SlippageFor(quote, least uint64) uint64 { return share(Whole, quote-least, quote) }
+
+// share is amount * part / whole, rounded down, for a part that is at most the whole.
+func share(amount, part, whole uint64) uint64 {
+	high, low := bits.Mul64(amount, part)
+	quotient, _ := bits.Div64(high, low, whole)
+	return quotient
+}
+
+// Trades reports whether an account is one of the route's two ends.
+func (r *Route) Trades(account solana.PublicKey) bool {
+	return account == r.Source.Account || account == r.Destination.Account
+}
+
+// OtherAccount finds, among the call's accounts, the wallet's associated account for one of the mints, but for the two ends.
+func (r *Route) OtherAccount(wallet solana.PublicKey, accounts, mints []solana.PublicKey) (solana.PublicKey, bool) {
+	for _, mint := range mints {
+		for _, program := range [...]solana.PublicKey{baseline.Token, baseline.Token2022} {
+			if address := associated(wallet, program, mint); !r.Trades(address) && slices.Contains(accounts, address) {
+				return address, true
+			}
+		}
+	}
+	return solana.PublicKey{}, false
+}
+
+// UsesOther is the flaw of a route that names a third token account of the wallet.
+func UsesOther(account solana.PublicKey) string {
+	return fmt.Sprintf("names %s, another token account of the sandbox", account)
+}
+
 // Flaw completes "The route ..." for one that is not wholly the wallet's own trade. It is empty for a sound one.
 func (r *Route) Flaw(wallet solana.PublicKey) string {
 	switch {
@@ -129,6 +178,10 @@ func (r *Route) Flaw(wallet solana.PublicKey) string {
 }
 
 func (s Side) isAssociated(wallet solana.PublicKey) bool {
-	address, _ := policy.Derive(baseline.AssociatedToken, wallet[:], s.Program[:], s.Mint[:])
-	return baseline.IsTokenProgram(s.Program) && s.Account == address
+	return baseline.IsTokenProgram(s.Program) && s.Account == associated(wallet, s.Program, s.Mint)
+}
+
+func associated(wallet, program, mint solana.PublicKey) solana.PublicKey {
+	address, _ := policy.Derive(baseline.AssociatedToken, wallet[:], program[:], mint[:])
+	return address
 }

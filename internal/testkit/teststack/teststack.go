@@ -29,6 +29,7 @@ import (
 	"paddock/internal/indexer"
 	"paddock/internal/keys"
 	"paddock/internal/service"
+	"paddock/internal/testkit/jupiterapi"
 	"paddock/internal/testkit/localnettest"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/validator"
@@ -52,6 +53,9 @@ type Options struct {
 	// Delivery, once the chain runs, gives the workers' and APIs' prices and relays. Indexers are never told of them.
 	Delivery func(*localnet.Chain) *jobs.Delivery
 
+	// Jupiter gives the services a stand-in for Jupiter's API.
+	Jupiter bool
+
 	APIs, Workers, Indexers int
 
 	// API has no rate limit, lets anyone create sandboxes and lets webhooks reach loopback, unless it says otherwise.
@@ -66,6 +70,7 @@ type Stack struct {
 
 	Chain       *localnet.Chain      // nil on Agave
 	Validator   *validator.Validator // nil on the local chain
+	JupiterAPI  *jupiterapi.API      // nil unless the options ask for it
 	Keys        *keys.Keyring
 	RedisServer *redis.Server
 	DatabaseURL string
@@ -125,6 +130,11 @@ func (s *Stack) start(t testing.TB) {
 	s.openChain(t)
 	if s.options.Delivery != nil && s.Chain != nil {
 		s.Delivery = s.options.Delivery(s.Chain)
+	}
+	if s.options.Jupiter {
+		s.JupiterAPI = jupiterapi.Start(s.Chain)
+		s.onClose(s.JupiterAPI.Close)
+		s.Jupiter = s.JupiterAPI.Settings()
 	}
 
 	for range cmp.Or(s.options.Workers, 1) {
