@@ -133,10 +133,15 @@ func (v *visit) grant() error {
 
 // grantEnd gives nil for a grant with no end.
 func (v *visit) grantEnd() (end *time.Time, err error) {
-	switch text := v.field("expires"); {
-	case text == "":
+	if v.field("expires") == "" {
 		return grants.Expiry(v.ctx(), v.owner, v.Sandbox.ID, v.field("agent"))
-	case !strings.EqualFold(text, wording.Never):
+	}
+	return v.expiry()
+}
+
+// expiry reads a form's "Expires after". It gives nil for never, and for an empty field.
+func (v *visit) expiry() (end *time.Time, err error) {
+	if text := v.field("expires"); text != "" && !strings.EqualFold(text, wording.Never) {
 		life, err := sandbox.ParseAge(text)
 		if err != nil {
 			return nil, invalid("Expires after: %v.", err)

@@ -63,6 +63,7 @@ var (
 		"POST /session/challenge": (*visit).challenge,
 		"POST /session":           (*visit).signIn,
 		"POST /session/demo":      (*visit).signInAsDemo,
+		"POST /session/token":     (*visit).signInWithToken,
 	}
 	ownerRoutes = map[string]page{
 		"POST /session/end":          (*visit).signOut,
@@ -80,6 +81,14 @@ var (
 		"GET /history":               (*visit).showHistory,
 		"GET /log":                   (*visit).showLog,
 		"GET /live":                  (*visit).streamChanges,
+
+		"GET /tokens":                    (*visit).showTokens,
+		"POST /tokens":                   (*visit).createToken,
+		"POST /tokens/revoke":            (*visit).revokeToken,
+		"GET /archive":                   (*visit).showArchive,
+		"GET /archive/agents":            (*visit).showArchivedAgents,
+		"POST /agents/{agent}/archive":   (*visit).archiveAgent,
+		"POST /agents/{agent}/unarchive": (*visit).unarchiveAgent,
 	}
 	// sandboxRoutes are under /sandboxes/{sandbox}.
 	sandboxRoutes = map[string]page{
@@ -97,6 +106,11 @@ var (
 		"POST /rules/review":              (*visit).reviewRules,
 		"POST /rules/sign":                (*visit).submitRules,
 		"POST /rules/sign/demo":           (*visit).signRulesAsDemo,
+		"POST /rules/set":                 (*visit).reviewRulesSet,
+		"POST /rules/set/sign":            (*visit).submitRulesSet,
+		"POST /rules/set/sign/demo":       (*visit).signRulesSetAsDemo,
+		"POST /archive":                   (*visit).archive,
+		"POST /unarchive":                 (*visit).unarchive,
 		"GET /withdraw":                   (*visit).showWithdraw,
 		"GET /withdraw/confirm":           (*visit).confirmWithdraw,
 		"POST /withdraw":                  (*visit).withdraw,

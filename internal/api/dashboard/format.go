@@ -16,6 +16,7 @@ import (
 var templateFuncs = template.FuncMap{
 	"static":    staticPath,
 	"short":     wording.Short,
+	"actorName": wording.Actor,
 	"span":      wording.Span,
 	"count":     wording.Count,
 	"callName":  wording.CallName,

@@ -111,6 +111,8 @@ var operations = map[string]string{
 	"sandbox.liquidate": "Started a liquidation", "sandbox.loss-stop": "Stopped for a loss",
 	"rules.sign": "Signed rules", "grant.set": "Granted", "grant.revoke": "Revoked",
 	"agent.create": "Created the agent", "agent.rotate": "Replaced the key of",
+	"sandbox.archive": "Archived", "sandbox.unarchive": "Brought back", "agent.archive": "Archived", "agent.unarchive": "Brought back",
+	"token.create": "Created the token", "token.revoke": "Revoked the token",
 	"webhook.create": "Added a webhook", "webhook.delete": "Deleted a webhook",
 }
 

@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gagliardetto/solana-go"
-
+	"paddock/internal/base/ownersig"
 	"paddock/sandbox"
 )
 
@@ -83,13 +82,13 @@ func (v *visit) signIn() error {
 	return v.openSession(sandbox.SignIn{Address: v.field("address"), Nonce: v.field("nonce"), Signature: signature})
 }
 
-// walletSignature turns the hex that the browser sends into the base58 that the API takes.
+// walletSignature turns what the page's script sends, or the owner pastes, into the base58 that the API takes.
 func (v *visit) walletSignature() (string, error) {
-	signature, err := hex.DecodeString(v.field("signature"))
-	if err != nil || len(signature) != solana.SignatureLength {
+	signature, ok := ownersig.Parse(v.field("signature"))
+	if !ok {
 		return "", invalid("The wallet's answer is not a signature.")
 	}
-	return solana.SignatureFromBytes(signature).String(), nil
+	return signature.String(), nil
 }
 
 func (v *visit) signInAsDemo() error {
@@ -119,9 +118,12 @@ func (v *visit) openSession(answer sandbox.SignIn) error {
 	return v.done(localPath(v.field("next")), "")
 }
 
+// signOut only has the browser forget a token with a role, which may be in use elsewhere. The owner revokes it.
 func (v *visit) signOut() error {
-	if err := v.owner.SignOut(v.ctx()); err != nil {
-		return err
+	if v.Session.Holder == nil {
+		if err := v.owner.SignOut(v.ctx()); err != nil {
+			return err
+		}
 	}
 	v.setCookie(sessionCookie, "", -time.Second)
 	return v.done("/", "You are signed out.")
@@ -138,7 +140,7 @@ func (v *visit) OffersDemo() bool {
 
 // IsDemo reports whether the demo owner is the one signed in.
 func (v *visit) IsDemo() bool {
-	return v.OffersDemo() && v.Session != nil && v.Session.OwnerAddress == v.demoKey.PublicKey().String()
+	return v.OffersDemo() && v.Can(sandbox.RoleOwner) && v.Session.OwnerAddress == v.demoKey.PublicKey().String()
 }
 
 func isLoopback(host string) bool {

@@ -101,7 +101,7 @@ func inSandbox(next page) page {
 	return func(v *visit) (err error) {
 		v.box = v.owner.Sandbox(v.r.PathValue("sandbox"))
 		v.Sandbox, err = v.box.Status(v.ctx())
-		if refusedWith(err, sandbox.CodeNotFound) {
+		if refusedWith(err, sandbox.CodeNotFound) && !v.KeptToLabels() {
 			return &problem{
 				Status: http.StatusNotFound, Title: "This sandbox is not yours, or does not exist",
 				Message: "The wallet " + v.Session.OwnerAddress + " owns no sandbox at this address.",

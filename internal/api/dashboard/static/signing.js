@@ -31,14 +31,8 @@ export function startRulesSigning() {
       throw new Error(`${wallet.name} is on another account. Switch it to the sandbox's owner, ${form.dataset.owner}, and sign again.`);
     }
     const signature = await sign(wallet, account, message);
-    const fields = new FormData(form);
-    return post(form.dataset.signRules ?? "", {
-      csrf: String(fields.get("csrf")),
-      revision: String(fields.get("revision")),
-      document: rules,
-      message,
-      signature,
-    });
+    const fields = Object.fromEntries(Array.from(new FormData(form), ([name, value]) => [name, String(value)]));
+    return post(form.dataset.signRules ?? "", { ...fields, document: rules, message, signature });
   });
 }
 

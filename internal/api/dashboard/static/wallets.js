@@ -11,6 +11,9 @@
 /** The code with which wallets say that their user declined. */
 const USER_REJECTED = 4001;
 
+/** How Solana's off-chain message envelope starts, in hex. */
+const ENVELOPE_START = `ff${hex(new TextEncoder().encode("solana offchain"))}`;
+
 /**
  * Calls found with each wallet that can sign a Solana message, whether it loads before this page's script or after.
  * @param {(wallet: Wallet) => void} found
@@ -51,10 +54,19 @@ export async function connect(wallet) {
 export async function sign(wallet, account, text) {
   const message = new TextEncoder().encode(text);
   const [signed] = await ask(wallet, "the signature", () => wallet.features["solana:signMessage"].signMessage({ account, message }));
-  if (signed.signedMessage && hex(signed.signedMessage) !== hex(message)) {
+  if (signed.signedMessage && !isSameText(hex(signed.signedMessage), hex(message))) {
     throw new Error(`${wallet.name} changed the message before signing it, so the signature cannot be used. Nothing was changed.`);
   }
   return hex(signed.signature);
+}
+
+/**
+ * A hardware wallet signs the text inside an envelope, whose other fields the server checks.
+ * @param {string} signed in hex
+ * @param {string} message in hex
+ */
+function isSameText(signed, message) {
+  return signed === message || (signed.startsWith(ENVELOPE_START) && signed.endsWith(message));
 }
 
 /** @param {Uint8Array} bytes */

@@ -75,7 +75,7 @@ async function signRules() {
   await pump.getByLabel(/^Spend limit/).fill("1,5");
   await page.getByLabel("Transfer allowlist").fill(payee);
   await press("Add a token rule");
-  await page.getByLabel("Mint").fill("*");
+  await page.getByRole("textbox", { name: "Mint" }).fill("*");
   await page.getByLabel(/^Buy limit/).fill("3");
   await press("Review changes");
   await see("Pump.fun spend limit: write SOL in digits", "[role=alert]");
@@ -212,6 +212,36 @@ async function goBackInHistory(base) {
   assert.equal(await page.getByLabel("Since").inputValue(), "");
 }
 
+async function signOnceWithALedger(base) {
+  await page.goto("/");
+  await follow("Sandboxes");
+  await press("New sandbox");
+  await page.keyboard.type("second");
+  await page.keyboard.press("Enter");
+  await page.locator("#address").waitFor();
+  await page.goto(`${base}/rules`);
+  await press("Use on others");
+  await page.getByLabel("Put these rules in force on").selectOption("all");
+  await page.getByLabel("Show the limits").check();
+  await press("Review");
+  await see("1.000000001 SOL in 86400 s", "#rules-message >> xpath=..");
+  wallet.wraps = true;
+  await press("Sign with Test Wallet");
+  await see("The rules are signed, and in force on 1 sandbox.");
+}
+
+async function shareAToken() {
+  await follow("Tokens");
+  await page.getByLabel("New token’s name").fill("auditor");
+  await press("Create token");
+  const { page: other } = await open(stranger);
+  await other.goto("/");
+  await other.getByLabel("Or a token").fill(await page.locator("#owner-token").textContent());
+  await other.getByRole("button", { name: "Use the token" }).click();
+  await other.getByRole("link", { name: NAME }).first().waitFor();
+  assert.equal(await other.getByRole("button", { name: /^Pause/ }).count(), 0);
+}
+
 // Runs in the page. It lists the placeholders that their fields cut short, and the navigation that overflows.
 function whatIsCut() {
   const pen = document.createElement("canvas").getContext("2d");
@@ -228,7 +258,7 @@ function whatIsCut() {
 async function fitAPhone(base) {
   await page.setViewportSize({ width: 320, height: 740 });
   const sandboxPages = ["", "/rules", "/rules/edit", "/agents", "/history", "/withdraw"].map((rest) => base + rest);
-  for (const path of ["/", "/agents", "/history", "/log", ...sandboxPages]) {
+  for (const path of ["/", "/agents", "/history", "/log", "/tokens", ...sandboxPages]) {
     await page.goto(path);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320, `${path} scrolls sideways`);
     faults.push(...(await page.evaluate(whatIsCut)).map((text) => `${path} cuts "${text}"`));
@@ -239,7 +269,7 @@ try {
   await signIn();
   await createAndFund();
   const base = new URL(page.url()).pathname;
-  for (const step of [signRules, grant, watch, pauseAndRevoke, withdraw, visitAsStranger, goBackInHistory, fitAPhone]) await step(base);
+  for (const step of [signRules, grant, watch, pauseAndRevoke, withdraw, visitAsStranger, goBackInHistory, signOnceWithALedger, shareAToken, fitAPhone]) await step(base);
   assert.deepEqual(faults, []);
 } catch (error) {
   console.error(error, faults, page.url(), await page.locator("body").innerText());

@@ -3,25 +3,33 @@ import { createPrivateKey, sign } from "node:crypto";
 
 const PKCS8_PREFIX = "302e020100300506032b657004220420";
 
-/** Returns the wallet's controls: set `declines` to have it refuse, and read `signed` for each message that it signed. */
+/** Returns the wallet's controls: set `declines` to have it refuse, or `wraps` to have it sign an off-chain envelope, and
+ * read `signed` for each message that it signed. */
 export async function installWallet(context, { address, seed, late = false }) {
   const key = createPrivateKey({ key: Buffer.from(PKCS8_PREFIX + seed, "hex"), format: "der", type: "pkcs8" });
-  const controls = { declines: false, signed: [] };
+  const controls = { declines: false, wraps: false, signed: [] };
   await context.exposeFunction("testWalletSign", (bytes) => {
     if (controls.declines) return null;
     controls.signed.push(Buffer.from(bytes).toString());
-    return [...sign(null, Buffer.from(bytes), key)];
+    const message = controls.wraps ? envelope(key, Buffer.from(bytes)) : Buffer.from(bytes);
+    return { signedMessage: [...message], signature: [...sign(null, message, key)] };
   });
   await context.addInitScript(register, { address, late });
   return controls;
 }
 
+function envelope(key, text) {
+  const signer = Buffer.from(key.export({ format: "jwk" }).x, "base64url");
+  const start = Buffer.from("\xffsolana offchain\0", "latin1");
+  return Buffer.concat([start, Buffer.alloc(32), Buffer.of(1, 1), signer, Buffer.of(text.length & 0xff, text.length >> 8), text]);
+}
+
 function register({ address, late }) {
   const account = { address, chains: ["solana:localnet"], features: ["solana:signMessage"] };
   const signMessage = async ({ message }) => {
-    const signature = await window.testWalletSign([...message]);
-    if (!signature) throw Object.assign(new Error("User rejected the request."), { code: 4001 });
-    return [{ signedMessage: message, signature: Uint8Array.from(signature) }];
+    const signed = await window.testWalletSign([...message]);
+    if (!signed) throw Object.assign(new Error("User rejected the request."), { code: 4001 });
+    return [{ signedMessage: Uint8Array.from(signed.signedMessage), signature: Uint8Array.from(signed.signature) }];
   };
   const wallet = {
     version: "1.0.0",
