@@ -8,11 +8,12 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"paddock/internal/base/approvals"
 	"paddock/sandbox"
 )
 
 // Quarantine makes a restored database safe to serve: it pauses every sandbox, or the one named, and refuses what is
-// queued, which may have run since the backup.
+// queued or held, which may have run since the backup.
 func (s *Store) Quarantine(ctx context.Context, sandboxID uuid.UUID, reason string, refusal *sandbox.Refusal) (paused, refused int, err error) {
 	const chosen = `($1 = '00000000-0000-0000-0000-000000000000'::uuid OR $1 = `
 	batch := &pgx.Batch{}
@@ -25,10 +26,13 @@ func (s *Store) Quarantine(ctx context.Context, sandboxID uuid.UUID, reason stri
 	batch.Queue(`
 		WITH refused AS (`+deleteQueuedSQL(`next_attempt_at IS NOT NULL AND `+chosen+`sandbox_id)`, "$2")+`), rejected AS (`+rejectSQL+`)
 		SELECT count(*) FROM refused`, sandboxID, jsonOrNull(refusal)).QueryRow(func(row pgx.Row) error { return row.Scan(&refused) })
+	var held int
+	batch.Queue(`SELECT count(*) FROM end_held_actions(ARRAY(SELECT id FROM actions WHERE status = 'held' AND `+chosen+`sandbox_id)), $2)`,
+		sandboxID, jsonOrNull(refusal)).QueryRow(func(row pgx.Row) error { return row.Scan(&held) })
 	if err := s.commitBatch(ctx, batch); err != nil {
 		return 0, 0, fmt.Errorf("pause the restored sandboxes: %w", err)
 	}
-	return paused, refused, nil
+	return paused, refused + held, nil
 }
 
 // Recovered is an action that landed after the backup was taken. Its Landing has a Reading.
@@ -62,7 +66,8 @@ func (s *Store) Recover(ctx context.Context, found []Recovered) (recovered int, 
 			for i, r := range found {
 				if r.ID = claimed[i]; r.ID != uuid.Nil {
 					changes.bucketEnd = r.BlockTime.Truncate(time.Second).Add(time.Second)
-					changes.settle(r.SandboxID, r.Reading, nil)
+					// Any approval was lost with the commits, so the spend counts as having had none.
+					changes.settle(r.SandboxID, r.Reading, sandbox.Charges{approvals.MeterUnapproved: 0})
 					rows = append(rows, landingRow{Landing: r.Landing})
 				}
 			}

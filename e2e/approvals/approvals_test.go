@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gagliardetto/solana-go"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -152,6 +153,12 @@ func TestHeldAction_WhenItsTermsEnd_IsRejectedAndCannotBeApproved(t *testing.T) 
 			_, err := box.Owner.RotateKey(t.Context(), box.AgentName, sandbox.KeySpec{})
 			return err
 		}, sandbox.CodeGrantMissing},
+		// It may have been approved and have landed since the backup.
+		"restored": {func(t *testing.T, box *teststack.Sandbox, _ string) error {
+			_, count, err := stack(t).Store.Quarantine(t.Context(), uuid.MustParse(box.ID), "restored", sandbox.Refuse(sandbox.CodePaused, "Restored."))
+			assert.Equal(t, 1, count)
+			return err
+		}, sandbox.CodePaused},
 		"new rules": {func(t *testing.T, box *teststack.Sandbox, _ string) error {
 			_, err := box.Owned.SetRules(t.Context(), []byte(teststack.BaselineRules))
 			return err
