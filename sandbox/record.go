@@ -50,9 +50,12 @@ type Record struct {
 	// Source is SourceFile for a record that rests on a file's word alone, and otherwise empty. Such a record is never finalized.
 	Source string `json:"source,omitempty"`
 	Effects
-	GuardPipeline *string `json:"guardPipeline"`
-	Code          Code    `json:"code,omitempty"`
-	Rule          string  `json:"rule,omitempty"`
+	// VenueFeeLamports and RentLamports come from the books, in a page of history that asks for costs. Rent that came back is negative.
+	VenueFeeLamports *Amount `json:"venueFeeLamports,omitempty"`
+	RentLamports     *Delta  `json:"rentLamports,omitempty"`
+	GuardPipeline    *string `json:"guardPipeline"`
+	Code             Code    `json:"code,omitempty"`
+	Rule             string  `json:"rule,omitempty"`
 	// Error says why the action failed, expired or was refused.
 	Error   string   `json:"error,omitempty"`
 	Refusal *Refusal `json:"refusal,omitempty"`

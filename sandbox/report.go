@@ -3,7 +3,7 @@ package sandbox
 import "time"
 
 // ReportGroupings lists what a report's rows can stand for. The first is the default.
-func ReportGroupings() []string { return []string{"sandbox", "mint", "agent", "day"} }
+func ReportGroupings() []string { return []string{"sandbox", "mint", "agent", "day", "hour"} }
 
 // ReportOwner is the key, in a report by agent, of the row for the owner's actions and for deposits.
 const ReportOwner = "owner"
@@ -32,9 +32,9 @@ type Report struct {
 	Warnings []string `json:"warnings"`
 }
 
-// ReportRow is the statement of one sandbox, mint, agent or day.
+// ReportRow is the statement of one sandbox, mint, agent, day or hour.
 type ReportRow struct {
-	// Key is a sandbox's id, a mint or SOL, an agent's id or ReportOwner, or a date in UTC.
+	// Key is a sandbox's id, a mint or SOL, an agent's id or ReportOwner, or a date or an hour in UTC.
 	Key string `json:"key"`
 	// Name is the sandbox's or the agent's.
 	Name string `json:"name,omitempty"`
@@ -87,8 +87,9 @@ type Statement struct {
 	// UnpricedCostLamports is the cost of the holdings that have no price at the end.
 	UnpricedCostLamports Delta `json:"unpricedCostLamports"`
 	// ValueLamports is the closing SOL and all holdings. One that has no price counts at its cost.
-	ValueLamports Delta `json:"valueLamports"`
-	Landings      int64 `json:"landings"`
+	ValueLamports        Delta `json:"valueLamports"`
+	OpeningValueLamports Delta `json:"openingValueLamports"`
+	Landings             int64 `json:"landings"`
 }
 
 // Profit is how a sandbox has done since its start.
@@ -105,4 +106,11 @@ type Profit struct {
 // Deposit names a confirmed transaction that paid some of an owner's sandboxes.
 type Deposit struct {
 	Signature string `json:"signature"`
+}
+
+// NearLimit is a limit that one sandbox has nearly used.
+type NearLimit struct {
+	SandboxID   string `json:"sandboxId"`
+	SandboxName string `json:"sandboxName"`
+	LimitStatus
 }

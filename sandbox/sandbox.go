@@ -45,6 +45,8 @@ type Detail struct {
 	// BalanceLamports is null while the sandbox is provisioning or the chain cannot be read.
 	BalanceLamports *Amount       `json:"balanceLamports"`
 	Limits          []LimitStatus `json:"limits"`
+	// Profit is left out while the sandbox is provisioning or the books cannot be read.
+	Profit *Profit `json:"profit,omitempty"`
 }
 
 // ListQuery filters and pages a list of sandboxes, which is in order of name.

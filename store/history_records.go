@@ -24,7 +24,8 @@ func selectRecord(includeRaw string) string {
 	return `
 		SELECT a.id, a.sandbox_id, a.created_at, coalesce((SELECT name FROM agents WHERE id = a.agent_id), ''),
 		       a.action, coalesce(a.idempotency_key, ''), a.status,
-		       a.status IN ('landed', 'failed') AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL,
+		       a.status IN ('landed', 'failed') AND (SELECT true FROM in_flight WHERE action_id = a.id) IS NULL
+		           AND (a.action <> 'external' OR (SELECT true FROM unfinalized_deposits WHERE action_id = a.id) IS NULL),
 		       coalesce(a.signature, ''), coalesce(a.slot, 0), a.pipeline, coalesce(a.error, ''), a.network_fee,
 		       a.started_at, a.signed_at, a.landed_at, a.read_at, a.effects, a.refusal, a.violation, a.warnings, a.request,
 		       CASE WHEN ` + includeRaw + ` AND a.status IN ('landed', 'failed') THEN a.raw END, ` + fromFileSQL + `, ` + approvalSQL + `

@@ -16,7 +16,11 @@ func (s *Server) readHoldings(ctx context.Context, req *request, in *holdingsInp
 	if _, err := walletOf(req.Sandbox); err != nil {
 		return nil, err
 	}
-	return s.holdings.Read(ctx, req.Sandbox.ID, in.IncludeRaw)
+	holdings, err := s.holdings.Read(ctx, req.Sandbox.ID, in.IncludeRaw)
+	if err != nil {
+		return nil, err
+	}
+	return holdings, s.books.Appraise(ctx, req.Sandbox.ID, holdings)
 }
 
 type balancesInput struct {

@@ -142,7 +142,7 @@ func parseLabels(texts []string) ([]string, error) {
 func (s *Server) status(ctx context.Context, req *request, _ *none) (*sandbox.Detail, error) {
 	detail := &sandbox.Detail{Summary: req.summary(req.Sandbox, req.Actions), Limits: []sandbox.LimitStatus{}}
 	if req.Sandbox.Wallet != "" {
-		detail.BalanceLamports = s.balanceOf(ctx, req.Sandbox.ID)
+		detail.BalanceLamports, detail.Profit = s.balanceOf(ctx, req.Sandbox.ID), s.profitOf(ctx, req.Sandbox.ID)
 	}
 	if req.Sandbox.RulesRevision == 0 {
 		return detail, nil

@@ -21,6 +21,7 @@ import (
 	"paddock/internal/api/ownerstore"
 	"paddock/internal/api/reads"
 	"paddock/internal/base/panics"
+	"paddock/internal/books"
 	"paddock/internal/holdings"
 	"paddock/internal/indexer"
 	"paddock/jobs"
@@ -74,6 +75,7 @@ type Server struct {
 	previewer  *jobs.Previewer
 	feed       *jobs.Feed
 	holdings   *holdings.Service
+	books      *books.Books
 	reads      *reads.Reader
 
 	opened     *lru.Cache[[32]byte, *sandbox.Rules]
@@ -105,6 +107,7 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	s.previewer = jobs.NewPreviewer(deps)
 	s.feed = jobs.NewFeed(deps.Redis)
 	s.holdings = holdings.New(deps.Store, deps.RPC, deps.Registry, deps.Metrics, holdings.Config{Logger: deps.Logger})
+	s.books = books.New(deps)
 	// Reads get what the node's budget has left, so that they never delay a trade.
 	s.reads = reads.New(deps.Registry, deps.RPC.Background())
 

@@ -63,7 +63,7 @@ func (b *Books) readBalances(ctx context.Context, boxes []store.Sandbox) map[uui
 	return balances
 }
 
-func isUnwatched(box store.Sandbox) bool { return box.Wallet == "" }
+func isUnwatched(box store.Sandbox) bool { return box.Wallet == "" || box.Archived }
 
 // progress is how far a sandbox's books have come.
 type progress struct {
@@ -96,7 +96,7 @@ func readProgress(ctx context.Context, tx pgx.Tx, ids []uuid.UUID) (map[uuid.UUI
 
 // addGaps holds the books against the wallets, and warns of whatever the report lacks.
 func addGaps(ctx context.Context, tx pgx.Tx, report *sandbox.Report, boxes []store.Sandbox, balances map[uuid.UUID]balance, unread int64) error {
-	ids := column(boxes, func(box store.Sandbox) uuid.UUID { return box.ID })
+	ids := column(boxes, idOf)
 	recorded, err := sum(ctx, tx, ids, bySandbox, allTime, journal.Wallet, journal.Unread)
 	if err != nil {
 		return err

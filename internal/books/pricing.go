@@ -45,7 +45,7 @@ type sale struct {
 
 const (
 	saleColumns = `sandbox_id, asset, least(bought + greatest(deposited, 0), 18446744073709551615)`
-	isForSale   = `bought + greatest(deposited, 0) > 0 AND asset <> $1`
+	isForSale   = `bought + greatest(deposited, 0) > 0 AND asset <> $1 AND (SELECT archived_at IS NULL FROM sandboxes WHERE id = sandbox_id)`
 )
 
 func collectSales(rows pgx.Rows) ([]sale, error) {
@@ -62,7 +62,7 @@ func (b *Books) priceDue(ctx context.Context) (more bool, err error) {
 			UPDATE book_positions SET ask_at = now() + $3::interval
 			WHERE ctid = ANY(ARRAY(SELECT ctid FROM book_positions WHERE ask_at <= now() ORDER BY ask_at, asset LIMIT $2 FOR UPDATE SKIP LOCKED))
 			RETURNING *)
-		SELECT `+saleColumns+` FROM due WHERE `+isForSale+` AND (SELECT archived_at IS NULL FROM sandboxes WHERE id = sandbox_id)`,
+		SELECT `+saleColumns+` FROM due WHERE `+isForSale,
 		string(journal.LentSOL), pricedPerCommit, PriceInterval)
 	sales, err := collectSales(rows)
 	if err != nil {

@@ -24,11 +24,21 @@ type Request struct {
 	By string
 }
 
-var groupings = map[string]grouping{"sandbox": bySandbox, "mint": byAsset, "agent": byAgent, "day": byDay}
+var groupings = map[string]grouping{"sandbox": bySandbox, "mint": byAsset, "agent": byAgent, "day": byDay, "hour": byHour}
+
+// EverySandbox names all an owner's sandboxes, the archived ones too.
+func (b *Books) EverySandbox(ctx context.Context, owner string) ([]store.Ref, error) {
+	rows, _ := b.db.Query(ctx, `SELECT id FROM sandboxes WHERE owner_address = $1`, owner)
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
+	if err != nil {
+		return nil, fmt.Errorf("list sandboxes: %w", err)
+	}
+	return column(ids, func(id uuid.UUID) store.Ref { return store.Ref{ID: id} }), nil
+}
 
 // Report makes a statement, and says what it lacks.
 func (b *Books) Report(ctx context.Context, request Request) (*sandbox.Report, error) {
-	ids := column(request.Sandboxes, func(box store.Sandbox) uuid.UUID { return box.ID })
+	ids := column(request.Sandboxes, idOf)
 	// The wallets are read first, so that the books then have every action that the balances show.
 	balances := b.readBalances(ctx, request.Sandboxes)
 	priced, err := b.Refresh(ctx, ids, 0)
@@ -66,7 +76,7 @@ func addRows(ctx context.Context, tx pgx.Tx, report *sandbox.Report, request Req
 		return 0, err
 	}
 	earlier := by
-	if by == byDay {
+	if by.isTime() {
 		earlier = together
 	}
 	before, err := sum(ctx, tx, ids, earlier, span{until: request.From}, levels...)
@@ -101,7 +111,7 @@ func arrange(by grouping, ids []uuid.UUID, before, during map[string]*journal.Fi
 	}
 	isZero := func(_ string, f *journal.Figures) bool { return *f == journal.Figures{} }
 	maps.DeleteFunc(during, isZero)
-	if by == byDay {
+	if by.isTime() {
 		days, running := slices.Sorted(maps.Keys(during)), *sumAt(before, "")
 		for _, day := range days {
 			before[day] = new(running)
@@ -163,6 +173,6 @@ func statement(opening, f *journal.Figures) sandbox.Statement {
 		OpeningCostLamports: signed(opening[journal.Cost]), ClosingCostLamports: signed(closing[journal.Cost]),
 		CostSentLamports: signed(f[journal.CostWithdrawn] + f[journal.CostPaid]), UncostedSalesLamports: signed(f[journal.UncostedSales]),
 		UncostedValueLamports: signed(closing[journal.UncostedValue]), UnpricedCostLamports: signed(closing[journal.Cost] - closing[journal.Priced]),
-		ValueLamports: signed(closing.Value()), Landings: f[journal.Landings],
+		ValueLamports: signed(closing.Value()), OpeningValueLamports: signed(opening.Value()), Landings: f[journal.Landings],
 	}
 }

@@ -15,7 +15,7 @@ import (
 // endOfTime is later than any record, and the zero time earlier.
 var endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// grouping is what sums are told apart by: a column, the table of days that has it, and how it becomes a key.
+// grouping is what sums are told apart by: a column, the table that has it for whole days, and how it becomes a key.
 type grouping struct{ column, days, key string }
 
 var (
@@ -23,8 +23,11 @@ var (
 	byAgent   = grouping{"agent_id", "book_agent_days", "part::text"}
 	byAsset   = grouping{"asset", "book_asset_days", "part"}
 	byDay     = grouping{"date_bin('24 hours', at, '2000-01-01Z')", "book_agent_days", "to_char(part AT TIME ZONE 'UTC', 'YYYY-MM-DD')"}
+	byHour    = grouping{"date_bin('1 hour', at, '2000-01-01Z')", "book_lines", `to_char(part AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:00:00"Z"')`}
 	together  = grouping{"''::text", "book_agent_days", "part"}
 )
+
+func (g grouping) isTime() bool { return g == byDay || g == byHour }
 
 // span is a period. Until is exclusive.
 type span struct{ from, until time.Time }

@@ -3,10 +3,14 @@ package cli
 import (
 	"cmp"
 	"encoding/csv"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/gagliardetto/solana-go"
+
+	"paddock/internal/base/baseline"
 	"paddock/internal/wording"
 	"paddock/sandbox"
 )
@@ -14,6 +18,7 @@ import (
 var historyColumns = []string{
 	"time", "sandboxId", "sandboxName", "id", "agent", "action", "status", "instructions", "solChange", "networkFeeSol", "outflowSol",
 	"mint", "tokenChange", "signature", "slot", "finalized", "code", "error", "idempotencyKey",
+	"counterparty", "venueFeeSol", "rentSol", "tipSol", "source",
 }
 
 type historyCSV struct{ app *app }
@@ -44,14 +49,18 @@ func (a *app) writeCSV(rows [][]string) error {
 
 // csvRows gives a line for each token moved. The SOL figures are on the first alone, so that a column's sum is right.
 func csvRows(record *sandbox.Record) [][]string {
-	var solChange, slot string
+	var solChange, rent, slot string
 	if record.SolDelta != nil {
 		solChange = csvNumber(*record.SolDelta, wording.SOLDecimals)
+	}
+	if record.RentLamports != nil {
+		rent = csvNumber(*record.RentLamports, wording.SOLDecimals)
 	}
 	if record.Slot > 0 {
 		slot = strconv.FormatUint(record.Slot, 10)
 	}
 	fee, outflow := csvSOL(wording.FeePaid(&record.Effects)), csvSOL(record.OutflowLamports)
+	venueFee, tip := csvSOL(record.VenueFeeLamports), csvSOL(record.TipLamports)
 	var rows [][]string
 	for i := range max(1, len(record.TokenDeltas)) {
 		var mint, tokenChange string
@@ -60,12 +69,13 @@ func csvRows(record *sandbox.Record) [][]string {
 			mint, tokenChange = token.Mint, csvNumber(token.Delta, token.Decimals)
 		}
 		rows = append(rows, []string{
-			record.CreatedAt.UTC().Format(time.RFC3339), cell(record.SandboxID), cell(record.SandboxName), cell(record.ID), cell(record.Agent),
-			cell(record.Action), cell(string(record.Status)), cell(wording.InstructionNames(record.Instructions)), solChange, fee, outflow,
-			cell(mint), tokenChange, cell(record.Signature), slot, strconv.FormatBool(record.Finalized),
-			cell(string(record.Code)), cell(record.Error), cell(record.IdempotencyKey),
+			record.CreatedAt.UTC().Format(time.RFC3339), wording.Cell(record.SandboxID), wording.Cell(record.SandboxName), wording.Cell(record.ID), wording.Cell(record.Agent),
+			wording.Cell(record.Action), wording.Cell(string(record.Status)), wording.Cell(wording.InstructionNames(record.Instructions)), solChange, fee, outflow,
+			wording.Cell(mint), tokenChange, wording.Cell(record.Signature), slot, strconv.FormatBool(record.Finalized),
+			wording.Cell(string(record.Code)), wording.Cell(record.Error), wording.Cell(record.IdempotencyKey),
+			wording.Cell(counterparty(record)), venueFee, rent, tip, wording.Cell(record.Source),
 		})
-		solChange, fee, outflow = "", "", ""
+		solChange, fee, outflow, venueFee, rent, tip = "", "", "", "", "", ""
 	}
 	return rows
 }
@@ -81,14 +91,17 @@ func csvSOL(lamports *sandbox.Amount) string {
 	return wording.Decimal(*lamports, wording.SOLDecimals)
 }
 
-// cell keeps text from being read as a formula: at its start, and after a semicolon, where a spreadsheet set up for
-// semicolons would begin a new cell.
-func cell(text string) string {
-	pieces := strings.Split(safe(text), ";")
-	for i, piece := range pieces {
-		if lead := []rune(strings.TrimLeft(piece, " \"\u00a0\u3000")); len(lead) > 0 && strings.ContainsRune("=+-@＝＋－＠", lead[0]) {
-			pieces[i] = "'" + piece
+// counterparty names who paid the sandbox, whom it paid, or else the programs that it dealt with.
+func counterparty(record *sandbox.Record) string {
+	parties := slices.Concat(record.Senders, record.Recipients)
+	if len(parties) > 0 || record.Status != sandbox.StatusLanded {
+		return strings.Join(parties, " ")
+	}
+	for _, call := range record.Instructions {
+		name := cmp.Or(call.ProgramName, call.Program)
+		if id, err := solana.PublicKeyFromBase58(call.Program); err == nil && baseline.ByID(id) == nil && !slices.Contains(parties, name) {
+			parties = append(parties, name)
 		}
 	}
-	return strings.Join(pieces, ";")
+	return strings.Join(parties, ", ")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -136,7 +137,7 @@ func (a *app) completeSandbox(cmd *cobra.Command, _ []string, typed string) ([]c
 	var found []cobra.Completion
 	if page, err := a.sandboxPage(ctx, sandbox.ListQuery{Search: typed, Limit: sandbox.MaxListLimit}); err == nil {
 		for _, box := range page.Items {
-			found = append(found, safe(box.Name))
+			found = append(found, wording.Safe(box.Name))
 		}
 	}
 	return found, cobra.ShellCompDirectiveNoFileComp

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -77,11 +79,28 @@ func (a *app) fundCommand() *cobra.Command {
 			}
 			progress := a.newProgress()
 			funder.Send(ctx, fundings, progress.update)
-			progress.clear()
+			a.recordFundings(ctx, owner, fundings, progress)
 		}
 		return a.printFundings(fundings, *dryRun)
 	})
 	return cmd
+}
+
+// recordFundings puts the transfers into history and the books. A failure is only a delay, and must not look like a failed transfer.
+func (a *app) recordFundings(ctx context.Context, owner *client.Owner, fundings []*fleet.Funding, progress *progress) {
+	var signatures []string
+	for _, funding := range fundings {
+		if funding.Err == nil && funding.Signature != "" && !slices.Contains(signatures, funding.Signature) {
+			signatures = append(signatures, funding.Signature)
+		}
+	}
+	err := cmp.Or(fleet.Each(ctx, "Recording deposits", len(signatures), fleet.Parallelism, progress.update, func(ctx context.Context, i int) error {
+		_, err := owner.RecordDeposit(ctx, signatures[i])
+		return err
+	})...)
+	if progress.clear(); err != nil {
+		a.notef("The SOL was sent, and will show in history once the indexer finds it. Recording it now failed: %s", err.Error())
+	}
 }
 
 // ownNode connects to one node, which the proof of an expiry needs, and only if it is on the server's chain.

@@ -7,11 +7,12 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"paddock/internal/wording"
 )
 
 // printer is the only way to the terminal, so that no text from an agent, the chain or a server can steer it.
@@ -64,7 +65,7 @@ func (p *printer) encode(value any, prefix, indent string) string {
 	}
 	var text strings.Builder
 	for _, r := range strings.TrimSuffix(buffer.String(), "\n") {
-		if r < utf8.RuneSelf-1 || !steers(r) {
+		if r < utf8.RuneSelf-1 || !wording.Steers(r) {
 			text.WriteRune(r)
 			continue
 		}
@@ -92,7 +93,7 @@ func (p *printer) line(colour bool, format string, args []any) string {
 		case tinted:
 			shown[i] = arg.render(colour)
 		default:
-			shown[i] = safe(fmt.Sprint(arg))
+			shown[i] = wording.Safe(fmt.Sprint(arg))
 		}
 	}
 	return strings.TrimRight(fmt.Sprintf(format, shown...), " ") + "\n"
@@ -126,9 +127,9 @@ type tinted struct {
 
 func (t tinted) render(colour bool) string {
 	if !colour || t.sgr == "" {
-		return safe(t.text)
+		return wording.Safe(t.text)
 	}
-	return "\x1b[" + t.sgr + "m" + safe(t.text) + "\x1b[0m"
+	return "\x1b[" + t.sgr + "m" + wording.Safe(t.text) + "\x1b[0m"
 }
 
 // tint colours a status or a state by how good it is.
@@ -139,21 +140,3 @@ func tint[S ~string](status S) tinted {
 	}
 	return tinted{string(status), colours[status]}
 }
-
-// safe writes characters that would steer a terminal, or break a line, as visible escapes.
-func safe(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, steers) {
-		return text
-	}
-	var escaped strings.Builder
-	for _, r := range text {
-		if steers(r) {
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
-}
-
-func steers(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) }

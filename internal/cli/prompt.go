@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"paddock/internal/wording"
 )
 
 func yesFlag(cmd *cobra.Command, yes *bool) {
@@ -21,7 +23,7 @@ func (a *app) confirm(ctx context.Context, yes bool, question string) error {
 	if yes || !isTerminal(a.env.Stdin) || !isTerminal(a.env.Stderr) {
 		return nil
 	}
-	fmt.Fprintf(a.notes, "%s [y/N] ", safe(question))
+	fmt.Fprintf(a.notes, "%s [y/N] ", wording.Safe(question))
 	answered := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(a.env.Stdin).ReadString('\n')

@@ -48,7 +48,7 @@ func (a *app) writeHoldings(holdings *sandbox.Holdings) {
 			marks = append(marks, "bought by the sandbox")
 		}
 		rows = append(rows, []any{
-			wording.Tokens(token.Amount, token.Decimals, token.MintTraits), wording.Claimed(token.Mint, token.MintTraits), strings.Join(marks, ", "),
+			wording.Tokens(token.Amount, token.Decimals, token.MintTraits), wording.Claimed(token.Mint, token.MintTraits), strings.Join(marks, ", "), appraisal(token),
 		})
 	}
 	a.table("  ", rows)
@@ -60,9 +60,15 @@ func (a *app) writeHoldings(holdings *sandbox.Holdings) {
 
 func holdingsCSV(holdings *sandbox.Holdings) [][]string {
 	slot := strconv.FormatUint(holdings.AsOfSlot, 10)
-	rows := [][]string{{"asset", "amount", "acquiredBySandbox", "asOfSlot"}, {"SOL", wording.Decimal(holdings.Sol, wording.SOLDecimals), "", slot}}
+	rows := [][]string{
+		{"asset", "amount", "acquiredBySandbox", "asOfSlot", "costSol", "valueSol"},
+		{"SOL", wording.Decimal(holdings.Sol, wording.SOLDecimals), "", slot, "", ""},
+	}
 	for _, token := range holdings.Tokens {
-		rows = append(rows, []string{cell(token.Mint), wording.Decimal(token.Amount, token.Decimals), strconv.FormatBool(token.AcquiredBySandbox), slot})
+		rows = append(rows, []string{
+			wording.Cell(token.Mint), wording.Decimal(token.Amount, token.Decimals), strconv.FormatBool(token.AcquiredBySandbox), slot,
+			csvSOL(token.CostLamports), csvSOL(token.ValueLamports),
+		})
 	}
 	return rows
 }

@@ -34,6 +34,9 @@ func (a *app) writeDetail(detail *sandbox.Detail) {
 	if detail.BalanceLamports != nil {
 		lines.add("balance", wording.SOL(*detail.BalanceLamports))
 	}
+	if detail.Profit != nil {
+		lines.add("profit", profitText(detail.Profit))
+	}
 	lines.add("actions", listOr(detail.Actions, "read only"))
 	lines.add("rules", pick(detail.RulesRevision == 0, "none signed", fmt.Sprintf("revision %d", detail.RulesRevision)))
 	lines.add("labels", listOr(detail.Labels, ""))

@@ -92,7 +92,7 @@ func TestPrinter_NoTextSteersATerminal(t *testing.T) {
 		line := written(func(a *app) { a.table("", facts{{text, tint(text)}}) })
 		encoded := written(func(a *app) { a.writeJSON(text) })
 		for _, output := range []string{line, encoded} {
-			require.False(t, strings.ContainsFunc(strings.TrimSuffix(output, "\n"), steers), "%q", output)
+			require.False(t, strings.ContainsFunc(strings.TrimSuffix(output, "\n"), wording.Steers), "%q", output)
 		}
 		var back string
 		require.NoError(t, json.Unmarshal([]byte(encoded), &back))
