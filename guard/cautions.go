@@ -31,6 +31,11 @@ func (g *Guard) deadEnds() (warnings []string) {
 	if g.buysNothing() {
 		warnings = append(warnings, `No token can be bought: only listed tokens may be, and none is listed. The mint "*" lists none.`)
 	}
+	for _, rule := range g.rules.Programs {
+		if rule.Enabled && rule.Markets != nil && len(rule.Markets) == 0 {
+			warnings = append(warnings, fmt.Sprintf(`%s has no market, so nothing can be done in it. List some under its "markets".`, rule.Name))
+		}
+	}
 	return append(warnings, g.controlDeadEnds()...)
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/guard/internal/replay"
+	"paddock/internal/base/lighthouse"
 	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
@@ -150,6 +151,12 @@ func shareBareProceeds(s *scene, trades []trade) {
 	}
 	had, has := explainedHolding(s, replay.SOL)
 	proceeds := has.Minus(had)
+	if s.guard.asserts() {
+		// Anyone can send lamports to the address of the assertions' memory, and closing it pays them to the wallet.
+		if memory := s.First(lighthouse.MemoryOf(s.guard.wallet).Address); memory != nil {
+			proceeds = proceeds.Minus(memory.Before.Minus(memory.After))
+		}
+	}
 	for i := range s.Flows {
 		flow := &s.Flows[i]
 		if flow.Asset == replay.SOL && !flow.AsTokens && !flow.WholeBalance && !s.isOwn(flow.From) && s.isOwn(flow.To) &&

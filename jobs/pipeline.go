@@ -77,7 +77,7 @@ func (w *Worker) pipeline(ctx context.Context, a attempt) (judged bool, err erro
 			r.trial, err = w.stages.simulate(ctx, o, r.plan, r.choices)
 		}
 		if err == nil {
-			r.verdict, err = w.stages.guard(o, r.trial)
+			r.verdict, err = w.stages.guard(ctx, o, r.trial)
 			judged = true
 		}
 		if err == nil {

@@ -68,7 +68,7 @@ func (p *Previewer) pipeline(ctx context.Context, id uuid.UUID, who store.Princi
 			r.trial, err = p.stages.simulate(ctx, o, r.plan, r.choices)
 		}
 		if err == nil {
-			r.verdict, err = p.stages.guard(o, r.trial)
+			r.verdict, err = p.stages.guard(ctx, o, r.trial)
 		}
 		if err == nil {
 			preview, err = p.weigh(ctx, o, r)

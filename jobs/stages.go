@@ -110,14 +110,14 @@ func (s *stages) build(ctx context.Context, o *order, with buildChoices, last *p
 }
 
 // guard judges a trial. The verdict is there even when its refusal is the error.
-func (s *stages) guard(o *order, t *trial) (*guard.Verdict, error) {
+func (s *stages) guard(ctx context.Context, o *order, t *trial) (*guard.Verdict, error) {
 	started := time.Now()
 	verdict := o.guard.Judge(t.trace, o.isWithdrawal())
 	s.Metrics.Stage(metrics.StageGuard, time.Since(started))
 	if verdict.Refusal != nil {
 		return &verdict, verdict.Refusal
 	}
-	return &verdict, nil
+	return &verdict, s.vetMints(ctx, o, t, &verdict)
 }
 
 // failed counts an error against its stage. A refusal is an answer, not a failure.
