@@ -39,7 +39,7 @@ func TestDemo_FromAnUnpackedArchive_TellsTheStory(t *testing.T) {
 	story := term.with("TMPDIR=" + scratch).a4("demo")
 
 	require.Regexp(t, `(?s)\$ a4 sandbox history\n.*`+
-		`landed +\S*withdraw.*landed +Pump\.fun\.sell.*rejected +System\.transfer.*sandbox-guard-destination-not-allowed.*landed +Pump\.fun\.buy`, story)
+		`landed +\S*withdraw(.*landed +Raydium AMM\.swapBaseInV2){2}.*landed +Pump\.fun\.sell.*rejected +System\.transfer.*sandbox-guard-destination-not-allowed.*landed +Pump\.fun\.buy`, story)
 	left, err := os.ReadDir(scratch)
 	require.NoError(t, err)
 	require.Empty(t, left)

@@ -22,8 +22,8 @@ func Command() *cobra.Command {
 		Use:   "dev",
 		Short: "Run all of Paddock on this machine, with a local chain",
 		Long: `Runs Postgres, Redis, a local Solana chain, and api, worker and indexer on loopback until stopped.
-A new folder gets an owner, a sandbox "demo" with 100 SOL and signed rules, a granted agent and a coin
-to trade. Started again on the same folder, it has its chain and its records back.
+A new folder gets an owner, a sandbox "demo" with 100 SOL and signed rules, a granted agent, a coin
+and a pool to trade. Started again on the same folder, it has its chain and its records back.
 
 It writes DIR/env, for your shell, and DIR/dev.json once it is ready. The services' own settings, such
 as A4_RATE_LIMIT and A4_PROGRAMS_DIR, pass through from the environment.`,
@@ -116,6 +116,7 @@ func (s *Stack) describe(out *strings.Builder) {
 	row("Owner", s.OwnerAddress)
 	row(`Sandbox "`+DemoName+`"`, s.WalletAddress)
 	row("Coin to trade", s.DemoMint)
+	row("Token to swap", s.DemoPoolMint)
 	row("Logs", s.folder.path(logsFolder))
 	_ = table.Flush()
 }

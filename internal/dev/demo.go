@@ -50,7 +50,8 @@ type scene struct {
 	args    []string
 	stdin   string
 	refusal sandbox.Code // empty if it must succeed
-	trades  bool
+	// trades and swaps mark the scenes that need the coin, and the pool.
+	trades, swaps bool
 }
 
 func (s *Stack) story() []scene {
@@ -60,7 +61,7 @@ func (s *Stack) story() []scene {
      "accounts": {"to": "%s"}}]}}`, stranger)
 
 	scenes := []scene{
-		{caption: "The agent has a sandbox with 100 SOL. Its owner's signed rules allow Pump.fun, for 10 SOL a day.",
+		{caption: "The agent has a sandbox with 100 SOL. Its owner's signed rules allow Pump.fun and one Raydium pool, each for 10 SOL a day.",
 			args: []string{"sandbox", "status"}},
 		{caption: "It buys a coin.",
 			args: []string{"sandbox", "buy", s.DemoMint, "--sol", "0.1"}, trades: true},
@@ -70,6 +71,12 @@ func (s *Stack) story() []scene {
 			args: []string{"sandbox", "invoke", "-"}, stdin: transfer, refusal: sandbox.CodeDestinationNotAllowed},
 		{caption: "It sells. An exit passes whatever is left of its limits.",
 			args: []string{"sandbox", "sell", s.DemoMint, "--all"}, trades: true},
+		{caption: "It asks the price of a dollar-like token.",
+			args: []string{"sandbox", "quote", "--from", "SOL", "--to", s.DemoPoolMint, "--amount", "1000000000"}, swaps: true},
+		{caption: "It swaps 1 SOL for it, on the best venue that its rules enable.",
+			args: []string{"sandbox", "swap", "--from", "SOL", "--to", s.DemoPoolMint, "--amount", "1000000000"}, swaps: true},
+		{caption: "It swaps back, which is an exit too.",
+			args: []string{"sandbox", "swap", "--from", s.DemoPoolMint, "--to", "SOL", "--amount", "all"}, swaps: true},
 		{caption: "It withdraws 0.5 SOL. A withdrawal can pay only the owner.",
 			args: []string{"sandbox", "withdraw", "--lamports", "500000000"}},
 		{caption: "Every action is on record, the refusal too.",
@@ -77,7 +84,7 @@ func (s *Stack) story() []scene {
 		{caption: "This is what is left.",
 			args: []string{"sandbox", "holdings"}},
 	}
-	return slices.DeleteFunc(scenes, func(each scene) bool { return each.trades && s.DemoMint == "" })
+	return slices.DeleteFunc(scenes, func(each scene) bool { return (each.trades && s.DemoMint == "") || (each.swaps && s.DemoPool == "") })
 }
 
 func (s *Stack) tell(ctx context.Context, out io.Writer) error {

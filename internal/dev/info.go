@@ -55,6 +55,7 @@ func (i Info) variables() []variable {
 		{"A4_REDIS_URL", i.RedisURL},
 		{"A4_MASTER_KEY_FILE", i.MasterKeyFile},
 		{"DEMO_MINT", i.DemoMint},
+		{"DEMO_POOL_MINT", i.DemoPoolMint},
 	}
 }
 

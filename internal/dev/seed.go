@@ -33,13 +33,15 @@ const (
 	seedTimeout = 3 * time.Minute
 )
 
-// Demo is what a new stack creates to play with. DemoMint is empty on a chain without Pump.fun.
+// Demo is what a new stack creates to play with. DemoMint is empty on a chain without Pump.fun, and DemoPool on one without Raydium.
 type Demo struct {
 	SandboxID     string `json:"sandboxId"`
 	WalletAddress string `json:"walletAddress"`
 	AgentName     string `json:"agentName"`
 	AgentKey      string `json:"agentKey"`
 	DemoMint      string `json:"demoMint"`
+	DemoPoolMint  string `json:"demoPoolMint"`
+	DemoPool      string `json:"demoPool"`
 }
 
 // seed creates the demo once. Afterwards its rules, grant and funds are the user's to change, and
@@ -52,6 +54,15 @@ func (s *Stack) seed(ctx context.Context) error {
 	defer cancel()
 	if err := s.loadDemo(); err != nil {
 		return err
+	}
+	if err := s.seedPool(); err != nil {
+		return fmt.Errorf("create the demo pool: %w", err)
+	}
+	if s.SandboxID != "" && s.DemoPool != "" {
+		// The user may have archived the sandbox, or handed it on. That is no reason not to start.
+		if err := s.allowPool(ctx); err != nil {
+			s.logf("The demo's rules may lack its pool: %v", err)
+		}
 	}
 	if s.SandboxID == "" {
 		if err := s.seedSandbox(ctx); err != nil {
@@ -87,7 +98,7 @@ func (s *Stack) loadDemo() error {
 }
 
 func (s *Stack) seedSandbox(ctx context.Context) error {
-	detail, err := Provision(ctx, s.Owner, SandboxSpec{Name: DemoName, Rules: DemoRules, AgentName: s.AgentName, AgentKey: s.AgentKey})
+	detail, err := Provision(ctx, s.Owner, SandboxSpec{Name: DemoName, Rules: s.demoRules(), AgentName: s.AgentName, AgentKey: s.AgentKey})
 	if err != nil {
 		return err
 	}

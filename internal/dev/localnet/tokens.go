@@ -56,6 +56,15 @@ func (o *Outsider) MintTo(mint, owner solana.PublicKey, amount uint64) (solana.P
 	return account, err
 }
 
+// NameMint gives a mint a name and a symbol, in an account as Metaplex would write it.
+func (o *Outsider) NameMint(mint solana.PublicKey, name, symbol string) error {
+	const metadataKind = 4
+	var data wire.Writer
+	data.Raw(metadataKind).Key(solana.PublicKey{}).Key(mint).Bytes([]byte(name)).Bytes([]byte(symbol))
+	metaplex := solana.TokenMetadataProgramID
+	return o.cluster.SetAccount(derive(metaplex, "metadata", metaplex, mint), &Account{Lamports: o.Rent(len(data)), Owner: metaplex, Data: data})
+}
+
 // TokenBalance is the amount of a mint in all of owner's token accounts.
 func (c *Chain) TokenBalance(owner, mint solana.PublicKey) (total uint64) {
 	c.mu.RLock()

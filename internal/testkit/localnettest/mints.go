@@ -32,6 +32,15 @@ func TransferFee(basisPoints uint16) Extension {
 	return Extension{binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint16([]byte{26, 0, 0, 0}, basisPoints), math.MaxUint64), 108}
 }
 
+func PermanentDelegate(delegate solana.PublicKey) Extension {
+	return Extension{append([]byte{35}, delegate[:]...), 32}
+}
+
+// TransferHook takes the zero address for no authority, or no program.
+func TransferHook(authority, program solana.PublicKey) Extension {
+	return Extension{slices.Concat([]byte{36, 0}, authority[:], program[:]), 64}
+}
+
 func NonTransferable() Extension { return Extension{[]byte{32}, 0} }
 
 // Pausable lets the issuer pause the mint.
@@ -57,14 +66,7 @@ func ExtendedMint(tb testing.TB, chain *localnet.Chain, issuer solana.PrivateKey
 	return key.PublicKey()
 }
 
-// NameMint gives a mint a symbol, in an account as Metaplex would write it.
+// NameMint gives a mint a symbol, padded as Metaplex pads it.
 func NameMint(tb testing.TB, chain *localnet.Chain, mint solana.PublicKey, symbol string) {
-	address, _, err := solana.FindTokenMetadataAddress(mint)
-	Check(tb, err)
-	const metadataKind = 4
-	data := slices.Concat([]byte{metadataKind}, noAuthority, mint[:])
-	for _, text := range []string{"A name", symbol + "\x00\x00"} {
-		data = append(binary.LittleEndian.AppendUint32(data, uint32(len(text))), text...)
-	}
-	Check(tb, chain.SetAccount(address, &localnet.Account{Lamports: chain.Rent(len(data)), Owner: solana.TokenMetadataProgramID, Data: data}))
+	Check(tb, chain.NameMint(mint, "A name", symbol+"\x00\x00"))
 }
