@@ -29,7 +29,7 @@ type HistoryQuery struct {
 	Mint string
 	// Agent is an agent's name.
 	Agent string
-	// Actions keeps records of any of these kinds: invoke, call, withdraw, external or invalid.
+	// Actions keeps records of any of these kinds: invoke, call, swap, withdraw, external or invalid.
 	Actions []string
 	// ByOwner keeps what the owner asked for, which leaves out agents' actions and external records.
 	ByOwner bool

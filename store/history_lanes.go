@@ -14,7 +14,7 @@ import (
 
 var (
 	finalStatuses = []sandbox.Status{sandbox.StatusLanded, sandbox.StatusFailed, sandbox.StatusRejected, sandbox.StatusExpired}
-	laneKinds     = []string{sandbox.ActionInvoke, sandbox.ActionCall, sandbox.ActionWithdraw, sandbox.ActionExternal, otherKind}
+	laneKinds     = []string{sandbox.ActionInvoke, sandbox.ActionCall, sandbox.ActionSwap, sandbox.ActionWithdraw, sandbox.ActionExternal, otherKind}
 )
 
 // otherKind is the lane of any other action, such as a request that did not parse.

@@ -46,7 +46,7 @@ func newProject(t *testing.T, language string) (p project, source, mint string) 
 	coin, err := stack.Chain.CreateCoin(localnet.CoinOptions{})
 	require.NoError(t, err)
 	p = project{t: t, dir: t.TempDir(), env: []string{
-		"A4_API_URL=" + stack.APIURL, "A4_API_KEY=" + box.AgentKey, "A4_SANDBOX=",
+		"A4_API_URL=" + stack.APIURL, "A4_API_KEY=" + box.AgentKey, "A4_SANDBOX=", "MINT=" + coin.String(),
 		"FLAKY_URL=" + startFlakyProxy(t, stack.APIURL), "CLOSED_URL=" + closedURL(),
 	}}
 	source = filepath.Join(t.TempDir(), language)
@@ -96,7 +96,7 @@ func TestTypeScript_InstalledByPath_TradesAndPassesItsTests(t *testing.T) {
 
 	require.Contains(t, p.run(node, "bot.mjs", mint, "0.1"), "landed")
 	p.env = append(p.env, "DELIVERY="+realDelivery(t))
-	require.Contains(t, p.run(node, "--test", "--test-reporter=tap", "client.test.mjs"), "# pass 6")
+	require.Contains(t, p.run(node, "--test", "--test-reporter=tap", "client.test.mjs"), "# pass 7")
 }
 
 func TestModels_AreThoseOfTheOpenAPIDocument(t *testing.T) {

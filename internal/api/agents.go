@@ -174,7 +174,7 @@ func parseTerms(given sandbox.GrantTerms) (sandbox.GrantTerms, error) {
 	for _, text := range given.Actions {
 		action := (&sandbox.Action{Action: strings.ToLower(strings.TrimSpace(text))}).Grant()
 		if action != sandbox.ActionInvoke && action != sandbox.ActionWithdraw {
-			return terms, invalid("actions: %.40q cannot be granted.", text).WithHint("Grant invoke, which covers call, or withdraw, or both.")
+			return terms, invalid("actions: %.40q cannot be granted.", text).WithHint("Grant invoke, which covers swap and call, or withdraw, or both.")
 		}
 		terms.Actions = append(terms.Actions, action)
 	}

@@ -25,7 +25,7 @@ type HistoryFilters struct {
 	Program    string   `query:"program" doc:"The id or name of a program that the action called."`
 	Mint       string   `query:"mint" doc:"A mint that the action moved, or that its request or refusal names."`
 	Agent      string   `query:"agent" doc:"The id or name of the agent that asked."`
-	Actions    []string `query:"action" doc:"Kinds of action, of which any may match: invoke, call, withdraw, external or invalid."`
+	Actions    []string `query:"action" doc:"Kinds of action, of which any may match: invoke, call, swap, withdraw, external or invalid."`
 	ByOwner    bool     `query:"byOwner" doc:"Only what the owner asked for: no agent's action and no external record."`
 	Since      string   `query:"since" doc:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
 	Until      string   `query:"until" doc:"Only records from before this time, which is written as since is."`
@@ -118,7 +118,7 @@ func (f HistoryFilters) apply(query *store.HistoryQuery) (err error) {
 }
 
 // recordKinds are the values of a record's action. A request that did not parse is recorded as invalid.
-var recordKinds = []string{sandbox.ActionInvoke, sandbox.ActionCall, sandbox.ActionWithdraw, sandbox.ActionExternal, "invalid"}
+var recordKinds = []string{sandbox.ActionInvoke, sandbox.ActionCall, sandbox.ActionSwap, sandbox.ActionWithdraw, sandbox.ActionExternal, "invalid"}
 
 func parseActionKinds(given []string) (kinds []string, err error) {
 	for _, text := range given {

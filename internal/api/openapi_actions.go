@@ -59,6 +59,14 @@ type lendingArgs struct {
 	Input    lendingInput `json:"input"`
 }
 
+type swapArgs struct {
+	From        string `json:"from" doc:"A mint, or SOL."`
+	To          string `json:"to" doc:"A mint, or SOL."`
+	Amount      string `json:"amount" doc:"Lamports or raw token units of from, or all."`
+	SlippageBps int    `json:"slippageBps,omitempty" minimum:"0" maximum:"10000" doc:"Default 100, or the rules' maxSlippageBps if that is lower."`
+	MinOut      string `json:"minOut,omitempty" doc:"In place of slippageBps: the least to accept, in lamports or raw token units."`
+}
+
 type invokeArgs struct {
 	Instructions []sandbox.InstructionRequest `json:"instructions" nullable:"false" minItems:"1" maxItems:"32"`
 }
@@ -71,6 +79,7 @@ var actionKinds = []struct {
 	schemaName, action string
 	args               reflect.Type
 }{
+	{"SwapAction", sandbox.ActionSwap, reflect.TypeFor[swapArgs]()},
 	{"BuyAction", sandbox.ActionCall, reflect.TypeFor[buyArgs]()},
 	{"SellAction", sandbox.ActionCall, reflect.TypeFor[sellArgs]()},
 	{"LendingAction", sandbox.ActionCall, reflect.TypeFor[lendingArgs]()},

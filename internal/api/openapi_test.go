@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"paddock/client"
+	"paddock/internal/dev/localnet"
 	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
@@ -179,6 +180,13 @@ func TestOpenAPI_HoldsEveryRouteToItsDescription(t *testing.T) {
 	withdrawal := *must(sandbox.ParseAction([]byte(teststack.Withdraw(5))))(t)
 	require.NoError(t, agent.ActMany(ctx, []client.BatchAction{{Sandbox: "tour", Request: withdrawal}, {Sandbox: "none", Request: withdrawal}}, 0)[0].Err)
 	tourSandbox(t, owned.Sandbox, wallet, mint)
+	coin := must(stack.Chain.CreateCoin(localnet.CoinOptions{}))(t).String()
+	for _, box := range []*client.Sandbox{agent.Sandbox("tour"), owned.Sandbox} {
+		assert.Positive(t, must(box.Quote(ctx, sandbox.Args{From: coin, To: "sol", Amount: &sandbox.Quantity{Amount: 1e12}}))(t).AmountOut)
+		assert.Equal(t, sandbox.CodeIntentInvalid, refused(box.Quote(ctx, sandbox.Args{From: coin})).Code)
+		assert.Equal(t, "Pump.fun", must(box.Token(ctx, coin))(t).Venues[0].Venue)
+		assert.Equal(t, sandbox.CodeNotFound, refused(box.Token(ctx, wallet.String())).Code)
+	}
 	tourApprovals(t, owner, agent.Sandbox("tour"), key.PublicKey())
 	tourOwner(t, owner, owned, stack.APIURL)
 	tourRoles(t, owner, key)
@@ -224,7 +232,7 @@ func tourSandbox(t *testing.T, box *client.Sandbox, wallet, mint solana.PublicKe
 func tourApprovals(t *testing.T, owner *client.Owner, box *client.Sandbox, payee solana.PublicKey) {
 	t.Helper()
 	ctx := teststack.Context(t)
-	must(owner.Sandbox("tour").SetRules(ctx, []byte(`{"version": 3, "programs": [], "approval": {"aboveLamports": "1"}}`)))(t)
+	must(owner.Sandbox("tour").SetRules(ctx, []byte(`{"version": 3, "programs": [], "transferAllowlist": [], "approval": {"aboveLamports": "1"}}`)))(t)
 	hold := func() string {
 		return must(box.ActJSON(ctx, []byte(teststack.Transfer(payee, 5)), client.ActOptions{ReturnHeld: true}))(t).ID
 	}

@@ -157,6 +157,7 @@ func (s *Server) sandboxRoutes(who audience, path, idPrefix string) {
 	derive := on("POST", "/derive", "derive", "Derive a program address or a token address")
 	derive.onlyReads = true
 	handle(s, derive, s.derive)
+	s.marketRoutes(on)
 
 	updates := on("GET", "/stream", "stream", "Follow a sandbox's actions and state")
 	updates.events = updateEvents

@@ -103,8 +103,8 @@ func normalizeFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 func (a *app) sandboxCommand() *cobra.Command {
 	cmd := group("sandbox", "Use a sandbox, with an agent's key or the owner's keypair",
 		a.sandboxListCommand(), a.useCommand(), a.statusCommand(), a.historyCommand(), a.holdingsCommand(), a.sandboxRulesCommand(),
-		a.previewCommand(), a.invokeCommand(), a.buyCommand(), a.sellCommand(), a.withdrawCommand(), a.actionCommand(),
-		a.deriveCommand(), a.readsCommand(), a.accountsCommand(), a.watchCommand(),
+		a.previewCommand(), a.invokeCommand(), a.swapCommand(), a.buyCommand(), a.sellCommand(), a.withdrawCommand(), a.actionCommand(),
+		a.quoteCommand(), a.mintCommand(), a.deriveCommand(), a.readsCommand(), a.accountsCommand(), a.watchCommand(),
 	)
 	a.connectionFlags(cmd)
 	a.agentFlag(cmd)

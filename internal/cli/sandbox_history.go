@@ -35,7 +35,7 @@ func newHistoryFlags(cmd *cobra.Command) *historyFlags {
 		status: parsedFlag(cmd, "status", "only this `status`: "+names.OneOf(sandbox.Statuses()), sandbox.ParseStatus),
 		since:  parsedFlag(cmd, "since", "only from this `time`: RFC 3339, a date (UTC), or an age such as 30m, 24h or 7d", parseTime),
 		until:  parsedFlag(cmd, "until", "only before this `time`, written as for --since", parseTime),
-		kinds:  wordsFlag(cmd, "action", "only this `kind`: invoke, call, withdraw, or external for deposits; repeat it for several"),
+		kinds:  wordsFlag(cmd, "action", "only this `kind`: invoke, call, swap, withdraw, or external for deposits; repeat it for several"),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.query.Cursor, "cursor", "", "carry on from an earlier page's `cursor`")

@@ -56,10 +56,9 @@ func (a *app) trade(cmd *cobra.Command, function, sizeKey string, size func(mint
 		if err != nil {
 			return err
 		}
-		input := map[string]json.RawMessage{
-			"mint":        rawJSON(coin),
-			"slippageBps": rawJSON(pick(slippage.set, slippage.value, 100)),
-			sizeKey:       rawJSON(*quantity),
+		input := map[string]json.RawMessage{"mint": rawJSON(coin), sizeKey: rawJSON(*quantity)}
+		if slippage.set {
+			input["slippageBps"] = rawJSON(slippage.value) // The server's default keeps within the rules.
 		}
 		return a.runAction(cmd.Context(), sandbox.Action{Action: sandbox.ActionCall, Args: sandbox.Args{
 			Program: "Pump.fun", Function: function, Input: input, ComputeUnitPriceMicroLamports: pick(price.set, &price.value, nil),

@@ -62,6 +62,11 @@ func argsSchema() *jsonschema.Schema {
 		"market":      text("For lending: the market's address. Default: the main market."),
 	})
 	return &jsonschema.Schema{Type: "object", Description: "The action's arguments. Give only those of its kind.", Properties: properties{
+		"from":                          text("For swap: what you pay with, a mint's address or SOL."),
+		"to":                            text("For swap: what you get, a mint's address or SOL."),
+		"amount":                        text(`For swap: lamports or raw token units of from, or "all".`),
+		"slippageBps":                   {Type: "integer", Description: "For swap: how far the price may move, in hundredths of a percent. Default 100."},
+		"minOut":                        text("For swap, in place of slippageBps: the least output to accept."),
 		"program":                       text(`For call: the program, such as "Pump.fun".`),
 		"function":                      text(`For call: one of its functions in sandbox_rules, such as "buy" or "sell".`),
 		"input":                         input,
@@ -75,8 +80,10 @@ func argsSchema() *jsonschema.Schema {
 
 func inputSchema[T any]() *jsonschema.Schema {
 	schema := schemaFor[T](map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[actionName]():                 {Type: "string", Enum: []any{sandbox.ActionCall, sandbox.ActionInvoke, sandbox.ActionWithdraw}},
+		reflect.TypeFor[actionName]():                 {Type: "string", Enum: []any{sandbox.ActionSwap, sandbox.ActionCall, sandbox.ActionInvoke, sandbox.ActionWithdraw}},
 		reflect.TypeFor[sandbox.Status]():             text("Only this status: " + names.OneOf(sandbox.Statuses()) + "."),
+		reflect.TypeFor[sandbox.Amount]():             text(""),
+		reflect.TypeFor[sandbox.Quantity]():           text(""),
 		reflect.TypeFor[actionArgs]():                 argsSchema(),
 		reflect.TypeFor[map[string]json.RawMessage](): freeForm("", nil),
 		reflect.TypeFor[map[string]string]():          freeForm("", nil),

@@ -14,7 +14,7 @@ import (
 func tools() []tool {
 	return []tool{
 		listTool(), selectTool(), statusTool(), rulesTool(), previewTool(), invokeTool(), actionTool(),
-		historyTool(), holdingsTool(), deriveTool(), readsTool(), findAccountsTool(), readAccountTool(),
+		historyTool(), holdingsTool(), quoteTool(), tokenTool(), deriveTool(), readsTool(), findAccountsTool(), readAccountTool(),
 	}
 }
 
@@ -36,7 +36,7 @@ func listTool() tool {
 	}
 	return newTool("sandbox_list", "List sandboxes",
 		"List the sandboxes (wallets) granted to you: id, name, wallet address, status, and the actions that you may ask for. "+
-			"The invoke grant covers call too. With only one sandbox, every other tool uses it by default.",
+			"The invoke grant covers swap and call too. With only one sandbox, every other tool uses it by default.",
 		func(ctx context.Context, who caller, in input) (*sandbox.Page[sandbox.Summary], error) {
 			return who.agent.Sandboxes(ctx, sandbox.ListQuery{Search: strings.TrimSpace(in.Sandbox), Cursor: in.Cursor, Limit: in.size()})
 		})
@@ -113,7 +113,7 @@ func holdingsTool() tool {
 	}
 	return sandboxTool("sandbox_holdings", "Sandbox holdings",
 		"Get what the sandbox holds now: `sol` in lamports, each token in raw units with its decimals, and positions such as lending deposits. "+
-			"A token with acquiredBySandbox can always be sold. To sell everything, sell each such mint with amount \"all\".",
+			"A token with acquiredBySandbox can always be sold. To sell everything, swap each such mint for SOL with amount \"all\".",
 		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Holdings, error) {
 			return box.Holdings(ctx, in.IncludeRaw)
 		})

@@ -17,7 +17,7 @@ const (
 
 type actionInput struct {
 	target
-	Action          actionName `json:"action" jsonschema:"call runs a program's function and is the easy way to trade; invoke runs instructions that you list; withdraw sends SOL to the owner."`
+	Action          actionName `json:"action" jsonschema:"swap is the easy way to trade; call runs a program's function; invoke runs instructions that you list; withdraw sends SOL to the owner."`
 	Args            actionArgs `json:"args"`
 	ValidForSeconds int        `json:"validForSeconds,omitempty" jsonschema:"Refuse the action if it cannot be signed within this time. Default 60, or 3600 if it is held for approval. At most 3600."`
 }
@@ -37,7 +37,7 @@ func previewTool() tool {
 	}
 	return sandboxTool("sandbox_preview", "Preview an action",
 		"Try an action without signing, spending or recording anything. It takes the same action and args as sandbox_invoke, and gives either "+
-			"pass: true with the expected SOL and token changes, the fee and the worst-case cost, or the refusal that the action would get. Use it as a quote.",
+			"pass: true with the expected SOL and token changes, the fee and the worst-case cost, or the refusal that the action would get.",
 		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Preview, error) {
 			body, err := in.body()
 			if err != nil {
@@ -85,8 +85,8 @@ func invokeTool() tool {
 	}
 	t := sandboxTool("sandbox_invoke", "Run an action",
 		`Sign and send one action from the sandbox's wallet. It moves real funds and cannot be undone. Amounts are strings: lamports (1 SOL = "1000000000") or a token's raw units.
-Buy for 0.1 SOL: {"action":"call","args":{"program":"Pump.fun","function":"buy","input":{"mint":"<mint>","lamports":"100000000","slippageBps":100}},"idempotencyKey":"<new>"}
-Sell all of a coin: {"action":"call","args":{"program":"Pump.fun","function":"sell","input":{"mint":"<mint>","amount":"all"}},"idempotencyKey":"<new>"}
+Buy for 0.1 SOL: {"action":"swap","args":{"from":"SOL","to":"<mint>","amount":"100000000","slippageBps":100},"idempotencyKey":"<new>"}
+Sell all of a token: {"action":"swap","args":{"from":"<mint>","to":"SOL","amount":"all"},"idempotencyKey":"<new>"}
 Return SOL to the owner: {"action":"withdraw","args":{"lamports":"all"},"idempotencyKey":"<new>"}. Sell first: an empty wallet cannot pay fees.
 sandbox_rules has the other functions and instructions. It succeeded when status is "landed"; solDelta (fee included) and tokenDeltas say what changed.
 A refusal spends nothing: follow its hint, and give the changed action a new key. After a timeout or a lost answer, repeat the call with the same key, which cannot run it twice. replayed: true means that the key was used before and nothing new ran.`,

@@ -21,7 +21,7 @@ func historyTool() tool {
 		Mint       string         `json:"mint,omitempty" jsonschema:"Only actions that moved or named this token."`
 		Since      string         `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
 		Until      string         `json:"until,omitempty" jsonschema:"Only actions before this time, written as since is."`
-		Action     string         `json:"action,omitempty" jsonschema:"Only these kinds, with commas: invoke, call, withdraw, or external for deposits. Give invoke,call,withdraw to leave deposits out."`
+		Action     string         `json:"action,omitempty" jsonschema:"Only these kinds, with commas: swap, call, invoke, withdraw, or external for deposits. Give swap,call,invoke,withdraw to leave deposits out."`
 		Agent      string         `json:"agent,omitempty" jsonschema:"Only the actions of the agent with this name."`
 		ByOwner    bool           `json:"byOwner,omitempty" jsonschema:"Only what the owner asked for."`
 		IncludeRaw bool           `json:"includeRaw,omitempty" jsonschema:"Add each raw transaction, which is large."`

@@ -54,6 +54,12 @@ func (m *Mints) LearnFrom(records []sandbox.Record) *Mints {
 	return m
 }
 
+// Mint gives a mint's description, and whether the API had one.
+func (m *Mints) Mint(mint string) (sandbox.Mint, bool) {
+	m.Learn(mint)
+	return m.known[mint], m.known[mint].Mint != ""
+}
+
 func (m *Mints) Of(mint string) sandbox.MintTraits {
 	m.Learn(mint)
 	return m.known[mint].MintTraits

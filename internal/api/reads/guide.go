@@ -8,6 +8,7 @@ import (
 	"paddock/guard"
 	"paddock/internal/base/baseline"
 	"paddock/internal/base/names"
+	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
 
@@ -22,6 +23,8 @@ var notes = []string{
 	`Ask with detail "full", or a program's name, or "program.instruction", for every account and its default.`,
 }
 
+const swapNote = `To trade, send {"action":"swap","args":{"from":"SOL","to":"MINT","amount":"100000000"}}. A side is a mint or SOL, and the amount may be "all".`
+
 // Guide tells an agent what the rules allow and how to ask for it. The caller adds the signed rules.
 // Detail is empty, sandbox.DetailFull, a program, or "program.instruction".
 func (r *Reader) Guide(scope Scope, detail string) sandbox.RulesGuide {
@@ -30,7 +33,11 @@ func (r *Reader) Guide(scope Scope, detail string) sandbox.RulesGuide {
 		Programs: []sandbox.ProgramGuide{},
 		Withdraw: &sandbox.Action{Action: sandbox.ActionWithdraw, Args: sandbox.Args{Lamports: &sandbox.Quantity{Amount: 500_000_000}}},
 	}
-	for _, allowed := range r.allowances(scope) {
+	allowances := r.allowances(scope)
+	if slices.ContainsFunc(allowances, (*allowance).trades) {
+		guide.Notes = slices.Insert(guide.Notes, 0, swapNote)
+	}
+	for _, allowed := range allowances {
 		guide.Programs = append(guide.Programs, allowed.guide(r.wantsDetail(allowed.program, detail)))
 	}
 	for _, base := range baseline.Programs {
@@ -87,6 +94,10 @@ type allowance struct {
 	listed, exits, markets []string
 }
 
+func (a *allowance) trades() bool {
+	return a.enabled && slices.ContainsFunc(a.program.Policy().Instructions, (*policy.Instruction).Trades)
+}
+
 // allowances lists the enabled programs, then those that only their exits reach.
 func (r *Reader) allowances(scope Scope) []*allowance {
 	var all []*allowance
@@ -114,15 +125,15 @@ func (r *Reader) allowances(scope Scope) []*allowance {
 
 // withDefaults serves rules that are not yet spelled out, as signed ones are.
 func withDefaults(rule sandbox.ProgramRule, program *chain.Program) sandbox.ProgramRule {
-	policy := program.Policy()
+	known := program.Policy()
 	if rule.Instructions == nil {
-		rule.Instructions = policy.Safe
+		rule.Instructions = known.Safe
 	}
 	if rule.Markets == nil {
-		rule.Markets = policy.Markets
+		rule.Markets = known.Markets
 	}
 	if rule.Exits == nil {
-		for _, exit := range policy.Exits {
+		for _, exit := range known.Exits {
 			calls := sandbox.ProgramCalls{ProgramID: exit.Program.String()}
 			for _, instruction := range exit.Instructions {
 				calls.Instructions = append(calls.Instructions, instruction.Name)

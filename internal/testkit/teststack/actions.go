@@ -2,6 +2,7 @@ package teststack
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/gagliardetto/solana-go"
 )
@@ -21,6 +22,12 @@ func Transfer(to solana.PublicKey, lamports uint64) string {
 func Buy(mint solana.PublicKey, lamports uint64) string {
 	return fmt.Sprintf(`{"action": "call", "args": {"program": "Pump.fun", "function": "buy",
 		"input": {"mint": "%s", "lamports": "%d", "slippageBps": 500}}}`, mint, lamports)
+}
+
+// Swap is the swap action. A side is a mint or "SOL", and each of more is a further member of its args.
+func Swap(from, to, amount any, more ...string) string {
+	args := append([]string{fmt.Sprintf(`"from": "%s", "to": "%s", "amount": "%v"`, from, to, amount)}, more...)
+	return `{"action": "swap", "args": {` + strings.Join(args, ", ") + `}}`
 }
 
 // SellAll is the action that sells all that the sandbox has of a Pump.fun coin, with 5% of slippage.

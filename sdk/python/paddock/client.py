@@ -117,6 +117,13 @@ class Sandbox:
     def derive(self, request: models.DeriveRequest) -> models.Derived:
         return cast(models.Derived, self._transport.request(f"{self._path}/derive", body=request))
 
+    def quote(self, swap: models.SwapArgs) -> models.Quote:
+        """Says what the swap action would give now for the same arguments."""
+        return cast(models.Quote, self._transport.request(f"{self._path}/quotes", body=swap))
+
+    def token(self, mint: str) -> models.Token:
+        return cast(models.Token, self._transport.request(f"{self._path}/tokens/{segment(mint)}"))
+
     def history(self, **filters: Unpack[HistoryFilters]) -> Iterator[models.Record]:
         """Goes through the records, newest first, reading a page of `limit` at a time."""
         return items(self._transport, f"{self._path}/actions", cast(Query, filters))

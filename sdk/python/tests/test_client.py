@@ -33,6 +33,14 @@ def test_an_unanswered_action_is_unknown_until_its_key_is_used_again():
         Client(os.environ["CLOSED_URL"], retries=0).sandbox("any").act(withdrawal(1))
 
 
+def test_a_swap_gives_what_was_quoted():
+    box, mint = Client().sandbox(), os.environ["MINT"]
+    assert box.token(mint)["venues"][0]["venue"] == "Pump.fun"
+    args = {"from": "SOL", "to": mint, "amount": "1000000"}
+    quote = box.quote(args)
+    assert box.act({"action": "swap", "args": args})["tokenDeltas"][0]["delta"] == quote["amountOut"]
+
+
 def test_a_refusal_is_raised_with_its_code():
     box = Client().sandbox()
     for ask in (box.preview, box.act, Client(FLAKY_URL).sandbox().act):

@@ -85,6 +85,15 @@ export class Sandbox {
     return this.#transport.request(`${this.#path}/derive`, { body: request });
   }
 
+  /** Says what the swap action would give now for the same arguments. */
+  quote(swap: Schemas["SwapArgs"]): Promise<Schemas["Quote"]> {
+    return this.#transport.request(`${this.#path}/quotes`, { body: swap });
+  }
+
+  token(mint: string): Promise<Schemas["Token"]> {
+    return this.#transport.request(`${this.#path}/tokens/${segment(mint)}`);
+  }
+
   /** Goes through the records, newest first, reading a page of `limit` at a time. */
   history(filters: HistoryFilters = {}): AsyncGenerator<Schemas["Record"]> {
     return items(this.#transport, `${this.#path}/actions`, filters);

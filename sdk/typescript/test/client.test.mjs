@@ -27,6 +27,13 @@ test("an unanswered action is unknown until its key is used again", async () => 
   await assert.rejects(closed.act(withdrawal(1)), Unavailable);
 });
 
+test("a swap gives what was quoted", async () => {
+  const args = { from: "SOL", to: process.env.MINT, amount: "1000000" };
+  assert.equal((await box.token(args.to)).venues[0].venue, "Pump.fun");
+  const quote = await box.quote(args);
+  assert.equal((await box.act({ action: "swap", args })).tokenDeltas[0].delta, quote.amountOut);
+});
+
 test("a refusal is thrown with its code", async () => {
   const tooMuch = withdrawal(1e15);
   for (const ask of [() => box.preview(tooMuch), () => box.act(tooMuch), () => flaky.act(tooMuch)]) {
