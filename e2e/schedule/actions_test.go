@@ -49,6 +49,7 @@ type phrase = func(*world, scene, *order)
 var wholeActions = []entry[phrase]{
 	{"invoke", 16, (*world).invoke},
 	{"call", 3, (*world).callVenue},
+	{"swap", 5, (*world).swap},
 	{"withdraw", 1, (*world).withdraw},
 }
 

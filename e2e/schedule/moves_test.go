@@ -180,6 +180,9 @@ func (w *world) giveTokens(s scene) (string, error) {
 
 // movePrice has the faucet trade.
 func (w *world) movePrice(s scene) (string, error) {
+	if raydiumVenue.trades(s.mint) {
+		return w.movePool()
+	}
 	if !s.mint.coin {
 		return "", errCannot
 	}

@@ -74,6 +74,7 @@ func (w *world) judge(b *box, o *order, landed *localnet.Landed) {
 	w.judgeGains(b, changes, len(o.trades) > 0)
 	w.judgeSOL(b, o, landed, changes, w.judgeTip(b, landed))
 	w.judgeTokens(b, o, landed)
+	w.judgeFloor(b, o, landed)
 	w.countExtensions(landed)
 }
 

@@ -19,6 +19,8 @@ type profile struct {
 	// maxTip allows a tip, and feeBudget limits tips and priority fees. allowsRelay puts a tip account on the allowlist.
 	maxTip, feeBudget int64
 	allowsRelay       bool
+	// floors gives every token a minSellPrice, and bounds slippage and price impact.
+	floors bool
 }
 
 var profiles = []profile{
@@ -27,14 +29,15 @@ var profiles = []profile{
 	{name: "pump", allowsFriend: true, programs: []string{pump}, perProgram: sol / 4, maxTip: 2 * relayTip},
 	{name: "neighbour", allowsNeighbour: true, maxTip: relayTip - 1, allowsRelay: true},
 	{name: "tiny-allowlist", allowsFriend: true, allowsNeighbour: true, perAction: 10_000},
-	{name: "listed", programs: []string{pump, pumpSwap}, onlyListed: true, buyLimit: sol / 5, tokenLimit: lot, window: sol / 2},
-	{name: "venues", allowsFriend: true, programs: []string{pump, pumpSwap}, perProgram: sol, perAction: sol / 5, tokenLimit: 2 * lot, maxTip: relayTip, feeBudget: 5 * relayTip},
+	{name: "listed", programs: []string{pump, pumpSwap, raydium}, onlyListed: true, buyLimit: sol / 5, tokenLimit: lot, window: sol / 2},
+	{name: "venues", allowsFriend: true, programs: []string{pump, pumpSwap, raydium}, perProgram: sol, perAction: sol / 5, tokenLimit: 2 * lot, maxTip: relayTip, feeBudget: 5 * relayTip},
+	{name: "floored", allowsFriend: true, programs: []string{raydium}, perProgram: sol, floors: true},
 }
 
 type object = map[string]any
 
 // document writes the rules. Each window is longer than any run, so the oracle need only add up.
-func (p profile) document(allowlist []address, listed address) []byte {
+func (p profile) document(allowlist []address, listed address, pools pools) []byte {
 	limit := func(into object, key, unit string, amount int64) object {
 		if amount > 0 {
 			into[key] = object{unit: strconv.FormatInt(amount, 10), "windowSeconds": 86400}
@@ -43,13 +46,21 @@ func (p profile) document(allowlist []address, listed address) []byte {
 	}
 	programs, tokens := []object{}, []object{}
 	for _, name := range p.programs {
-		programs = append(programs, limit(object{"name": name}, "spendLimit", "lamports", p.perProgram))
+		program := limit(object{"name": name}, "spendLimit", "lamports", p.perProgram)
+		if name == raydium {
+			program["markets"] = []address{pools.listed, pools.pair}
+		}
+		programs = append(programs, program)
 	}
 	token := func(mint string) object {
 		return limit(limit(object{"mint": mint}, "buyLimit", "lamports", p.buyLimit), "spendLimit", "amount", p.tokenLimit)
 	}
 	if p.buyLimit > 0 || p.tokenLimit > 0 {
 		tokens = append(tokens, token("*"))
+	}
+	trading := object{}
+	if p.floors {
+		tokens, trading = append(tokens, object{"mint": "*", "minSellPrice": sellFloor}), object{"maxSlippageBps": 5000, "maxPriceImpactBps": 500}
 	}
 	if p.onlyListed {
 		tokens = append(tokens, token(listed.String()))
@@ -63,6 +74,6 @@ func (p profile) document(allowlist []address, listed address) []byte {
 		limits["perActionLamports"] = p.perAction
 	}
 	return must(json.Marshal(object{
-		"version": 3, "programs": programs, "transferAllowlist": allowlist, "limits": limits, "tokens": tokens, "onlyListedTokens": p.onlyListed,
+		"version": 3, "programs": programs, "transferAllowlist": allowlist, "limits": limits, "tokens": tokens, "onlyListedTokens": p.onlyListed, "trading": trading,
 	}))
 }

@@ -35,6 +35,7 @@ type form struct {
 }
 
 var venues = []*venue{
+	raydiumVenue,
 	{
 		name: pump, program: localnet.PumpProgram,
 		trades: func(m *mint) bool { return m.coin && !m.graduated },
@@ -79,7 +80,7 @@ type trade struct {
 	sell  bool
 }
 
-// newTrade picks a side, if the scene has a coin. A sandbox with no programs seldom tries.
+// newTrade picks a side, if the scene has a mint that trades. A sandbox with no programs seldom tries.
 func (w *world) newTrade(s scene, o *order) (trade, bool) {
 	i := slices.IndexFunc(venues, func(v *venue) bool { return v.trades(s.mint) })
 	if i < 0 || len(s.box.profile.programs) == 0 && !w.oneIn(15) {
@@ -91,6 +92,9 @@ func (w *world) newTrade(s scene, o *order) (trade, bool) {
 }
 
 func (w *world) callVenue(s scene, o *order) {
+	if !s.mint.coin {
+		return
+	}
 	if t, ok := w.newTrade(s, o); ok {
 		o.action = t.call(pick[any](w, "all", w.share(s.mint.of(s.box.Wallet))), pick(w, sol/100, sol/20, sol/6), pick(w, 100, 5000))
 	}
@@ -108,6 +112,10 @@ func (t trade) call(tokens any, lamports int64, slippage int) sandbox.Action {
 func (w *world) invokeVenue(s scene, o *order) {
 	t, ok := w.newTrade(s, o)
 	if !ok {
+		return
+	}
+	if t.venue == raydiumVenue {
+		w.invokeRaydium(s, o, t)
 		return
 	}
 	f := pick(w, slices.DeleteFunc(slices.Clone(t.venue.forms), func(f form) bool { return f.sell != t.sell })...)

@@ -35,6 +35,8 @@ type mint struct {
 	coin, graduated  bool
 	// extended is set for the token with a transfer hook and a transfer fee.
 	extended bool
+	// vault holds the SOL of the token's listed Raydium pool, if it has one.
+	vault address
 }
 
 func (m *mint) wrapped() bool { return m.address == baseline.WrappedSOL }
@@ -86,6 +88,7 @@ type world struct {
 	wallets          []address
 	sol              *mint
 	tokens, coins    []*mint
+	pools            pools
 	keyed            []spot
 	spots            map[address]spot
 	// keys holds every key that the adversary can sign with.
@@ -118,6 +121,7 @@ func newWorld(t *testing.T, s *stage, seed uint64) *world {
 		must(w.Chain.Airdrop(person, uint64(sol)))
 	}
 	w.addMints(t)
+	w.addPools()
 	w.addBoxes(t)
 	w.addSpots()
 	w.spreadExtended(t)
@@ -174,7 +178,7 @@ func (w *world) addBoxes(t *testing.T) {
 		if b.profile.allowsRelay {
 			allowlist = append(allowlist, w.relay.TipAccounts[0]) // It is not trusted for that.
 		}
-		must(b.Owned.SetRules(teststack.Context(t), b.profile.document(allowlist, w.coins[0].address)))
+		must(b.Owned.SetRules(teststack.Context(t), b.profile.document(allowlist, w.coins[0].address, w.pools)))
 	}
 }
 
@@ -225,6 +229,9 @@ func (w *world) newScene() scene {
 	m := pick(w, w.sol, w.sol, w.sol, w.sol, pick(w, w.tokens...), pick(w, w.tokens...), pick(w, w.coins...))
 	if len(b.profile.programs) > 0 && w.oneIn(2) {
 		m = pick(w, w.coins...)
+	}
+	if slices.Contains(b.profile.programs, raydium) && w.oneIn(1+len(b.profile.programs)/2) {
+		m = w.tokens[0]
 	}
 	s := scene{b, m, w.spotFor(b, m)}
 	// An account that is already open brings its own mint, and the sandbox that has it.
