@@ -54,7 +54,7 @@ func TestDashboard_Browser_AnOwnersWholeJourney(t *testing.T) {
 		world.do(t, request.Step, request.Value)
 		last = request.Step
 	}
-	require.Equal(t, "swept", last)
+	require.Equal(t, "hold", last)
 }
 
 func walletKeys(key solana.PrivateKey) map[string]string {
@@ -92,6 +92,9 @@ func (w *outsideWorld) do(t *testing.T, step, value string) {
 		w.agent.Refused(t, teststack.Buy(w.mint, teststack.SOL/100), sandbox.Code(value))
 	case "owner gained":
 		require.Equal(t, value, strconv.FormatUint(chain.Balance(w.owner.Address)-teststack.SOL, 10))
+	case "hold":
+		box := w.owner.NewSandbox(t, approvalRules, 2*teststack.SOL)
+		hold(t, box, teststack.Transfer(w.owner.Address, teststack.SOL))
 	case "swept":
 		require.Zero(t, chain.Balance(w.wallet))
 		require.Positive(t, chain.TokenBalance(w.owner.Address, w.mint))

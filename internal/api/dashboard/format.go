@@ -21,6 +21,8 @@ var templateFuncs = template.FuncMap{
 	"count":     wording.Count,
 	"callName":  wording.CallName,
 	"feePaid":   wording.FeePaid,
+	"intent":    wording.Intent,
+	"budget":    wording.Budget,
 	"summary":   wording.Summary,
 	"sol":       wording.SOL,
 	"solChange": func(delta sandbox.Delta) string { return wording.Signed(delta, wording.SOLDecimals) + " SOL" },

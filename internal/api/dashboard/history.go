@@ -113,6 +113,7 @@ var operations = map[string]string{
 	"agent.create": "Created the agent", "agent.rotate": "Replaced the key of",
 	"sandbox.archive": "Archived", "sandbox.unarchive": "Brought back", "agent.archive": "Archived", "agent.unarchive": "Brought back",
 	"token.create": "Created the token", "token.revoke": "Revoked the token",
+	"action.approve": "Approved the action", "action.deny": "Denied the action", "budget.set": "Set the budget", "budget.remove": "Removed the budget",
 	"webhook.create": "Added a webhook", "webhook.delete": "Deleted a webhook",
 }
 

@@ -1,6 +1,6 @@
 import { startBuilder } from "./builder.js";
 import { startLive } from "./live.js";
-import { startRulesSigning, startSignIn } from "./signing.js";
+import { startApproving, startRulesSigning, startSignIn } from "./signing.js";
 
 const COPIED_MS = 1500;
 
@@ -51,5 +51,6 @@ for (const element of document.querySelectorAll("[data-open], [data-continue], [
 
 startSignIn();
 startRulesSigning();
+startApproving();
 startBuilder();
 startLive();

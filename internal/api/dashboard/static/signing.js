@@ -1,4 +1,4 @@
-// The two things that an owner's wallet signs: a sign-in, and a revision of rules.
+// What an owner's wallet signs: a sign-in, a revision of rules, and an approval.
 import { connect, discoverWallets, hex, sign } from "./wallets.js";
 
 /** @typedef {import("./wallets.js").Wallet} Wallet */
@@ -25,26 +25,48 @@ export function startRulesSigning() {
     // What is signed and sent is what the page shows.
     const message = document.getElementById("rules-message")?.textContent ?? "";
     const rules = document.getElementById("rules-document")?.textContent ?? "";
-    await checkHash(message, rules);
-    const account = (await connect(wallet)).find(({ address }) => address === form.dataset.owner);
-    if (!account) {
-      throw new Error(`${wallet.name} is on another account. Switch it to the sandbox's owner, ${form.dataset.owner}, and sign again.`);
-    }
-    const signature = await sign(wallet, account, message);
+    await checkHash(message, "Rules", rules);
+    const signature = await signAsOwner(wallet, form, message);
     const fields = Object.fromEntries(Array.from(new FormData(form), ([name, value]) => [name, String(value)]));
     return post(form.dataset.signRules ?? "", { ...fields, document: rules, message, signature });
   });
 }
 
+export function startApproving() {
+  const form = document.querySelector("[data-approve]");
+  if (!(form instanceof HTMLFormElement)) return;
+  offerWallets(form, async (wallet) => {
+    const message = document.getElementById("approval-message")?.textContent ?? "";
+    await checkHash(message, "Request", document.getElementById("approval-request")?.textContent ?? "");
+    const signature = await signAsOwner(wallet, form, message);
+    return post(form.dataset.approve ?? "", { csrf: String(new FormData(form).get("csrf")), signature });
+  });
+}
+
+/**
+ * @param {Wallet} wallet
+ * @param {HTMLFormElement} form names the owner
+ * @param {string} message
+ */
+async function signAsOwner(wallet, form, message) {
+  const account = (await connect(wallet)).find(({ address }) => address === form.dataset.owner);
+  if (!account) {
+    throw new Error(`${wallet.name} is on another account. Switch it to the sandbox's owner, ${form.dataset.owner}, and sign again.`);
+  }
+  return sign(wallet, account, message);
+}
+
 /**
  * @param {string} message
- * @param {string} rules
+ * @param {"Rules" | "Request"} name what the message's last line calls the text
+ * @param {string} text
  */
-async function checkHash(message, rules) {
-  if (!crypto.subtle) throw new Error("The browser can check rules only over https, or on localhost. Nothing was signed.");
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(rules));
-  if (!message.endsWith(`\nRules SHA-256: ${hex(new Uint8Array(digest))}`)) {
-    throw new Error("The message to sign does not match the rules on this page, so your wallet was not asked. Nothing was signed.");
+async function checkHash(message, name, text) {
+  const what = name.toLowerCase();
+  if (!crypto.subtle) throw new Error(`The browser can check the ${what} only over https, or on localhost. Nothing was signed.`);
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
+  if (!message.endsWith(`\n${name} SHA-256: ${hex(new Uint8Array(digest))}`)) {
+    throw new Error(`The message to sign does not match the ${what} on this page, so your wallet was not asked. Nothing was signed.`);
   }
 }
 

@@ -192,6 +192,20 @@ async function withdraw() {
   await outside("swept");
 }
 
+async function approveAndBudget() {
+  await page.goto("/approvals");
+  await outside("hold");
+  await follow("Review");
+  await see("1.000005 SOL");
+  await press("Approve with Test Wallet");
+  await see("landed", "#action-title");
+  await follow("Budgets");
+  await page.getByLabel("Name").fill(NAME);
+  await page.getByLabel("Outflow").fill("50");
+  await press("Set budget");
+  await see("50 SOL of outflow in 24h", "table");
+}
+
 async function visitAsStranger(path) {
   const { page: other } = await open({ ...stranger, late: true });
   await other.goto(path);
@@ -258,7 +272,7 @@ function whatIsCut() {
 async function fitAPhone(base) {
   await page.setViewportSize({ width: 320, height: 740 });
   const sandboxPages = ["", "/rules", "/rules/edit", "/agents", "/history", "/withdraw"].map((rest) => base + rest);
-  for (const path of ["/", "/agents", "/history", "/log", "/tokens", ...sandboxPages]) {
+  for (const path of ["/", "/agents", "/approvals", "/budgets", "/history", "/log", "/tokens", ...sandboxPages]) {
     await page.goto(path);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320, `${path} scrolls sideways`);
     faults.push(...(await page.evaluate(whatIsCut)).map((text) => `${path} cuts "${text}"`));
@@ -269,7 +283,7 @@ try {
   await signIn();
   await createAndFund();
   const base = new URL(page.url()).pathname;
-  for (const step of [signRules, grant, watch, pauseAndRevoke, withdraw, visitAsStranger, goBackInHistory, signOnceWithALedger, shareAToken, fitAPhone]) await step(base);
+  for (const step of [signRules, grant, watch, pauseAndRevoke, withdraw, visitAsStranger, goBackInHistory, signOnceWithALedger, shareAToken, approveAndBudget, fitAPhone]) await step(base);
   assert.deepEqual(faults, []);
 } catch (error) {
   console.error(error, faults, page.url(), await page.locator("body").innerText());
