@@ -89,11 +89,27 @@ func TestReconcile_ARecordFromAFileThatTheChainLacks_IsNamed(t *testing.T) {
 	assert.Contains(t, findings[0].Detail, "imported from a file")
 }
 
+func TestReconcile_ALandingThatIsNotFinal_IsComparedButMayHaveMoved(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, teststack.Start(t, teststack.Options{}))
+	r.stack.Chain.SetFinality(localnet.MaxFinality)
+	record := r.Land(t, teststack.Withdraw(5))
+	r.stack.Chain.PauseSlots()
+	busy := r.reconcile()
+	require.Empty(t, busy.Findings)
+	require.Contains(t, busy.Notes[0], "the wallet was changing")
+
+	r.tamper(`UPDATE history SET network_fee = 1 WHERE id = $1`, record.ID)
+	require.Equal(t, []string{"differs " + record.ID}, named(r.reconcile().Findings))
+	r.tamper(`UPDATE history SET slot = slot - 1 WHERE id = $1`, record.ID)
+	require.Empty(t, r.reconcile().Findings)
+}
+
 func TestBackground_CountsTheWalletsThatDiffer_AndLeavesArchivedOnesOut(t *testing.T) {
 	t.Parallel()
 	stack := teststack.Start(t, teststack.Options{})
 	r, archived := newRig(t, stack), stack.NewSandbox(t, "", 0)
-	r.tamper(`UPDATE sandboxes SET archived_at = now() WHERE id = $1`, archived.ID)
+	r.tamper(`UPDATE sandboxes SET archived_at = now(), paused = true WHERE id = $1`, archived.ID)
 	r.swapAmounts()
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)

@@ -13,6 +13,7 @@ import (
 
 	"paddock/internal/base/database"
 	"paddock/internal/dev/localnet"
+	"paddock/internal/indexer/backfill"
 	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 	"paddock/store"
@@ -149,6 +150,7 @@ func TestVerify_AfterRetention_SaysWhereTheMonthWentAndChecksItWhenBack(t *testi
 	r.tamper(`SELECT seal_afresh($1)`, r.Owner.Address.String())
 	pin := r.pin(sandbox.AuditPin{})
 
+	r.await("the books, for which retention waits", `NOT EXISTS (SELECT FROM book_queue WHERE sandbox_id = $1)`, r.ID)
 	require.NoError(t, r.stack.Store.RetireHistory(ctx, time.Since(time.Date(2021, 8, 1, 0, 0, 0, 0, time.UTC)), dir))
 	path := must(filepath.Glob(filepath.Join(dir, "*.gz")))(t)[0]
 	retired := r.verify(pin)
@@ -196,7 +198,7 @@ func TestVerify_AfterADroppedFork_Passes(t *testing.T) {
 	r := &rig{t: t, stack: stack, Sandbox: stack.NewSandbox(t, teststack.BaselineRules, teststack.SOL)}
 	require.NoError(t, stack.Chain.Finalize())
 	stack.Chain.SetFinality(localnet.MaxFinality)
-	record := r.Land(t, teststack.Withdraw(1000))
+	record, dropped := r.Land(t, teststack.Withdraw(1000)), r.confirmedDeposit()
 	stack.Chain.PauseSlots()
 	pin := r.pin(sandbox.AuditPin{})
 
@@ -204,7 +206,23 @@ func TestVerify_AfterADroppedFork_Passes(t *testing.T) {
 	stack.Chain.SetFinality(0)
 	stack.Chain.ResumeSlots()
 	r.await("the action to land again", `EXISTS (SELECT FROM history WHERE id = $1 AND slot > $2 AND network_fee > 0)`, record.ID, record.Slot)
+	r.await("the deposit to go", `NOT EXISTS (SELECT FROM history WHERE id = $1)`, dropped)
+	stands := r.confirmedDeposit()
 	result := r.verify(pin)
 	require.Empty(t, result.Findings)
 	require.Equal(t, []string{record.ID}, result.Corrected)
+
+	r.await("the second deposit to be final", `NOT EXISTS (SELECT FROM unfinalized_deposits)`)
+	must(database.Of(stack.Store).Exec(t.Context(), `DELETE FROM history WHERE id = $1`, stands))(t)
+	require.Equal(t, []string{"replaced " + stands}, named(r.verify(pin).Findings), "no fork takes away what is final")
+}
+
+// confirmedDeposit records a deposit as `a4 owner fund` has it done, and gives the record's id.
+func (r *rig) confirmedDeposit() string {
+	signature := must(r.stack.Chain.Airdrop(r.Wallet, teststack.SOL))(r.t)
+	job := backfill.Backfill{Store: r.stack.Store, Node: r.stack.RPC, Registry: r.stack.Registry}
+	box := store.Sandbox{ID: uuid.MustParse(r.ID), Owner: r.Owner.Address.String(), Wallet: r.Wallet.String()}
+	_, added, err := job.RecordDeposit(r.t.Context(), []store.Sandbox{box}, signature)
+	require.NoError(r.t, err)
+	return added[0].ID.String()
 }

@@ -61,6 +61,7 @@ var records = table{
 		{"rulesRevision", "a.rules_revision::text", asText},
 		{"worstCase", "a.worst_case::text", asJSON},
 		{"signature", "a.signature", asText},
+		{"approvalSignature", "(SELECT signature FROM approvals WHERE action_id = a.id)", asText},
 	}, who...),
 	outcome: []fact{
 		{"status", "a.status", asText},

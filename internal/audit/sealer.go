@@ -29,7 +29,9 @@ const (
 	damagedPause = 30 * time.Second
 )
 
-var reasons = map[string]auditlog.Reason{"written": auditlog.Written, "read back": auditlog.ReadBack, "replaced": auditlog.Replaced}
+var reasons = map[string]auditlog.Reason{
+	"written": auditlog.Written, "read back": auditlog.ReadBack, "replaced": auditlog.Replaced, "finalized": auditlog.Finalized,
+}
 
 // Sealer adds what has been written to its owner's log, and signs checkpoints. It runs in every worker, and one
 // at a time does the work. It takes no lock that signing or landing waits for.
@@ -104,8 +106,8 @@ type work struct {
 	records    [][16]byte
 	operations []int64
 	oldest     time.Time
-	// replaced is by owner.
-	replaced map[string][]auditlog.Entry
+	// marks are the entries without digests, by owner.
+	marks map[string][]auditlog.Entry
 }
 
 // take goes from the newest, so that the backlog of an upgrade does not hold up today's records.
@@ -118,7 +120,7 @@ func (s *Sealer) take(ctx context.Context, tx pgx.Tx) (*work, error) {
 					WHERE owner_address <> ALL(coalesce($2::text[], '{}')) ORDER BY noted_at DESC LIMIT $1::integer) newest) counted
 			WHERE coalesce(before, 0) < $1))
 		RETURNING owner_address, reason, coalesce(oldest, now()), record_ids, operation_ids`, passSize, slices.Collect(maps.Keys(s.damaged)))
-	w := &work{reasons: map[auditlog.ID]auditlog.Reason{}, replaced: map[string][]auditlog.Entry{}}
+	w := &work{reasons: map[auditlog.ID]auditlog.Reason{}, marks: map[string][]auditlog.Entry{}}
 	var (
 		owner, reasonText string
 		oldest            time.Time
@@ -132,8 +134,8 @@ func (s *Sealer) take(ctx context.Context, tx pgx.Tx) (*work, error) {
 		w.size, w.operations = w.size+len(recordIDs)+len(operationIDs), append(w.operations, operationIDs...)
 		reason := reasons[reasonText]
 		for _, id := range recordIDs {
-			if reason == auditlog.Replaced {
-				w.replaced[owner] = append(w.replaced[owner], auditlog.Entry{ID: id, Reason: reason})
+			if !reason.HasDigests() {
+				w.marks[owner] = append(w.marks[owner], auditlog.Entry{ID: id, Reason: reason})
 			} else if earlier, met := w.reasons[id]; met {
 				w.reasons[id] = min(earlier, reason)
 			} else {
@@ -147,6 +149,16 @@ func (s *Sealer) take(ctx context.Context, tx pgx.Tx) (*work, error) {
 
 // seal passes over a record that has left history since: it is noted again when it comes back.
 func (s *Sealer) seal(ctx context.Context, tx pgx.Tx, signer *auditlog.Signer, w *work, now time.Time) (sealed int, err error) {
+	// This is read before the records, so that one whose fork is dropped in between is not sealed as final.
+	var provisional [][16]byte
+	if err := tx.QueryRow(ctx, `SELECT ARRAY(SELECT action_id FROM unfinalized_deposits)`).Scan(&provisional); err != nil {
+		return 0, err
+	}
+	for _, id := range provisional {
+		if reason, met := w.reasons[id]; met && reason == auditlog.Written {
+			w.reasons[id] = auditlog.Provisional
+		}
+	}
 	rows, err := records.read(ctx, s.db, tx, "false", `FROM history a WHERE a.id = ANY($1) AND a.created_at >= $2`, w.records, w.oldest)
 	if err != nil {
 		return 0, err
@@ -168,7 +180,7 @@ func (s *Sealer) seal(ctx context.Context, tx pgx.Tx, signer *auditlog.Signer, w
 	for _, r := range rows {
 		add(r.owner, auditlog.MonthOf(r.createdAt), auditlog.Entry{ID: r.id, Reason: w.reasons[r.id], Digests: r.Digests()})
 	}
-	for owner, entries := range w.replaced {
+	for owner, entries := range w.marks {
 		add(owner, auditlog.MonthOf(now), entries...)
 	}
 	trees, err := s.trees(ctx, tx, signer, slices.Collect(maps.Keys(byOwner)))

@@ -24,18 +24,32 @@ func (a *app) reconcileCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "reconcile [SANDBOX...]", Short: "Hold each wallet's records against the chain, and name those that differ or are missing",
 		Long: "Holds each wallet's records against the chain, SOL and tokens, and exits 1 if any differs or is missing.\n\n" +
-			"It covers all your sandboxes unless you name some. It costs the server about one RPC call for each record.",
+			"It covers all your sandboxes, archived ones too, unless you name some. It costs the server about one RPC call for each record.",
 	}
 	chosen := a.targetFlags(cmd)
 	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
-		chosen.all = chosen.all || len(args) == 0 && a.sandboxFlag == "" && !chosen.many()
-		boxes, err := chosen.list(ctx, args)
+		boxes, err := a.toReconcile(ctx, chosen, args)
 		if err != nil {
 			return err
 		}
 		return a.reconcile(ctx, owner, slices.DeleteFunc(boxes, func(box sandbox.Summary) bool { return box.WalletAddress == "" }))
 	})
 	return cmd
+}
+
+func (a *app) toReconcile(ctx context.Context, chosen *targets, named []string) ([]sandbox.Summary, error) {
+	if len(named) > 0 || a.sandboxFlag != "" {
+		return chosen.list(ctx, named)
+	}
+	active, err := a.allSandboxes(ctx, sandbox.ListQuery{Labels: *chosen.labels})
+	if err != nil {
+		return nil, err
+	}
+	archived, err := a.allSandboxes(ctx, sandbox.ListQuery{Labels: *chosen.labels, Archived: true})
+	if err == nil && len(active)+len(archived) == 0 {
+		err = errNoneSelected()
+	}
+	return append(active, archived...), err
 }
 
 func (a *app) reconcile(ctx context.Context, owner *client.Owner, boxes []sandbox.Summary) error {

@@ -76,7 +76,7 @@ func summarize(answer any) any {
 
 // briefRecord is one line of history.
 func briefRecord(r *sandbox.Record) members {
-	brief := keep(r, "id", "status", "solDelta", "tokenDeltas", "code", "raw")
+	brief := keep(r, "id", "status", "source", "solDelta", "tokenDeltas", "code", "raw")
 	if r.Action == sandbox.ActionExternal {
 		brief = with(brief, "action", r.Action)
 	}

@@ -37,7 +37,7 @@ func (s *step) compareRecords(ctx context.Context) error {
 	if s.Record = next; next == nil {
 		s.Stage++
 	}
-	records, signatures, err := s.finalOnes(ctx, page)
+	records, signatures, err := s.comparableOnes(ctx, page)
 	if err != nil || len(records) == 0 {
 		return err
 	}
@@ -59,6 +59,7 @@ func (s *step) compareRecords(ctx context.Context) error {
 			if differences := s.differences(record, transactions[i]); len(differences) > 0 {
 				s.report("differs", record.ID, record.Signature, "%s.", strings.Join(differences, "; "))
 			}
+		case unfinalized(record):
 		case oldestSlot > 1 && record.Slot < oldestSlot:
 			s.result.Pruned++
 		case record.Source == sandbox.SourceFile:
@@ -70,8 +71,8 @@ func (s *step) compareRecords(ctx context.Context) error {
 	return nil
 }
 
-// finalOnes sums a page, and gives those of its records that are final and hold a signature of their own.
-func (s *step) finalOnes(ctx context.Context, page []sandbox.Record) (records []*sandbox.Record, signatures []solana.Signature, err error) {
+// comparableOnes sums a page, and gives its records but for those that the indexer is still reading, or that lack a signature of their own.
+func (s *step) comparableOnes(ctx context.Context, page []sandbox.Record) (records []*sandbox.Record, signatures []solana.Signature, err error) {
 	texts := make([]string, len(page))
 	for i := range page {
 		texts[i] = page[i].Signature
@@ -85,7 +86,7 @@ func (s *step) finalOnes(ctx context.Context, page []sandbox.Record) (records []
 		s.sum(record)
 		signature, err := solana.SignatureFromBase58(record.Signature)
 		switch holder := claims[record.Signature]; {
-		case !record.Finalized && record.Source == "":
+		case unfinalized(record) && !record.Done():
 		case err != nil:
 			s.report("not-on-chain", record.ID, "", "It is recorded as %s, and has no valid signature.", record.Status)
 		case holder.Status != "" && holder.RecordID != record.ID:
@@ -97,10 +98,13 @@ func (s *step) finalOnes(ctx context.Context, page []sandbox.Record) (records []
 	return records, signatures, nil
 }
 
+// unfinalized holds for a landing that a dropped fork may yet take back, or move to another slot.
+func unfinalized(record *sandbox.Record) bool { return !record.Finalized && record.Source == "" }
+
 func (s *step) sum(record *sandbox.Record) {
 	switch {
 	case record.Slot > s.Slot:
-	case !record.Finalized && record.Source == "":
+	case unfinalized(record):
 		s.cannotSum(busy)
 	case record.SolDelta == nil:
 		s.cannotSum("one of them lacks its amounts")
@@ -156,6 +160,9 @@ func (s *step) differences(record *sandbox.Record, raw json.RawMessage) (differe
 	}
 	if err != nil {
 		return []string{fmt.Sprintf("Its transaction cannot be read: %v", err)}
+	}
+	if unfinalized(record) && onChain.Slot != record.Slot {
+		return nil
 	}
 	if record.SolDelta == nil {
 		return []string{"Its amounts were never read. `indexer backfill --fill` reads them"}

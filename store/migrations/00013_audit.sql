@@ -26,7 +26,7 @@ CREATE TABLE unsealed (
     -- The oldest of the records, which spares the sealer a search of older partitions.
     oldest        timestamptz,
     owner_address text COLLATE "C" NOT NULL,
-    reason        text NOT NULL CHECK (reason IN ('written', 'read back', 'replaced')),
+    reason        text NOT NULL CHECK (reason IN ('written', 'read back', 'replaced', 'finalized')),
     record_ids    uuid[] NOT NULL DEFAULT '{}',
     operation_ids bigint[] NOT NULL DEFAULT '{}'
 ) WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
@@ -44,11 +44,18 @@ BEGIN
 END $$;
 
 -- A restore replaces an external record, or a refusal, with the action that it finds on chain.
--- The only other record that Paddock deletes is a landing on a dropped fork, which comes back with the same fixed facts.
+-- A dropped fork takes away an unfinalized deposit, or a landing, which comes back with the same fixed facts.
 CREATE FUNCTION seal_replaced_records() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO unsealed (owner_address, reason, record_ids)
     SELECT owner_address, 'replaced', array_agg(id) FROM old_rows WHERE action = 'external' OR signature IS NULL GROUP BY owner_address;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION seal_finalized_deposits() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO unsealed (owner_address, reason, record_ids)
+    SELECT owner_address, 'finalized', array_agg(id) FROM history WHERE id = ANY(ARRAY(SELECT action_id FROM old_rows)) GROUP BY owner_address;
     RETURN NULL;
 END $$;
 
@@ -79,6 +86,8 @@ CREATE TRIGGER seal_changed AFTER UPDATE ON history REFERENCING NEW TABLE AS new
     FOR EACH STATEMENT WHEN (is_paddock()) EXECUTE FUNCTION seal_written_records();
 CREATE TRIGGER seal_replaced AFTER DELETE ON history REFERENCING OLD TABLE AS old_rows
     FOR EACH STATEMENT WHEN (is_paddock()) EXECUTE FUNCTION seal_replaced_records();
+CREATE TRIGGER seal_finalized AFTER DELETE ON unfinalized_deposits REFERENCING OLD TABLE AS old_rows
+    FOR EACH STATEMENT WHEN (is_paddock()) EXECUTE FUNCTION seal_finalized_deposits();
 CREATE TRIGGER seal_new AFTER INSERT ON owner_log REFERENCING NEW TABLE AS new_rows
     FOR EACH STATEMENT WHEN (is_paddock()) EXECUTE FUNCTION seal_operations();
 
@@ -93,3 +102,44 @@ CREATE TABLE reconciliations (
     -- Set by a difference, and cleared by a whole round without one.
     differed   boolean NOT NULL DEFAULT false
 );
+
+-- Null leaves it to Paddock below what balance a wallet is low.
+ALTER TABLE webhooks ADD COLUMN low_lamports numeric;
+-- More fields for the event's data.
+ALTER TABLE webhook_deliveries ADD COLUMN detail json;
+
+-- A warning that a webhook has had. It is not sent again until its cause has passed, which deletes the row.
+CREATE TABLE webhook_warnings (
+    webhook_id uuid NOT NULL,
+    -- All zeros for a budget that sandboxes share.
+    sandbox_id uuid NOT NULL,
+    -- A limit's meter, or empty for the balance.
+    meter      text COLLATE "C" NOT NULL,
+    PRIMARY KEY (webhook_id, sandbox_id, meter)
+);
+
+-- When a sandbox's limits were last looked at for those warnings.
+CREATE TABLE limit_checks (
+    sandbox_id uuid PRIMARY KEY,
+    checked_at timestamptz NOT NULL DEFAULT now(),
+    -- It is due again once its last landing, rules or webhooks are not these, or at recheck_at.
+    state      text NOT NULL,
+    recheck_at timestamptz
+) WITH (fillfactor = 50);
+
+-- SQL cannot read a record's amounts, so the sender drops those of these that are no deposit.
+-- An external record bears its block's time, and the chain's clock may trail ours.
+-- +goose StatementBegin
+CREATE FUNCTION announce_deposits() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM webhooks) AND current_setting('paddock.copying', true) IS DISTINCT FROM 'on' THEN
+        INSERT INTO webhook_deliveries (webhook_id, event, sandbox_id, action_id)
+        SELECT w.id, 'deposit.received', a.sandbox_id, a.id FROM new_rows a JOIN webhooks w USING (owner_address)
+        WHERE a.action = 'external' AND a.status = 'landed' AND a.raw IS NOT NULL AND 'deposit.received' = ANY(w.events)
+          AND a.created_at >= w.created_at - interval '1 minute';
+    END IF;
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER announce_deposits AFTER INSERT ON history REFERENCING NEW TABLE AS new_rows
+    FOR EACH STATEMENT EXECUTE FUNCTION announce_deposits();

@@ -45,6 +45,8 @@ func (r *reading) judge(id ID, rows []stored) *sandbox.Finding {
 		switch {
 		case s == nil || r.retiredTo(id, s) != "":
 			return nil
+		case s.replaced && s.provisional && !s.finalized:
+			return nil
 		case s.replaced:
 			return finding(id, stored{}, kindReplaced, "The log says that a restore replaced it with the action that it found on chain.")
 		}

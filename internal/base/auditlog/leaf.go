@@ -16,9 +16,15 @@ const (
 	Written Reason = iota
 	// ReadBack is for a record that has come back from a file that retention exported.
 	ReadBack
-	// Replaced is for a record that a restore took away. Its entry has no digests.
+	// Replaced is for a record that a restore or a dropped fork took away.
 	Replaced
+	// Provisional is Written for a deposit that is only confirmed. Until it is Finalized, a dropped fork may take it away.
+	Provisional
+	Finalized
 )
+
+// HasDigests is false for an entry that only says what became of a record.
+func (r Reason) HasDigests() bool { return r != Replaced && r != Finalized }
 
 // Entry seals one record or operation.
 type Entry struct {
@@ -66,7 +72,7 @@ func (l Leaf) Encode() []byte {
 			shared++
 		}
 		data = append(append(data, byte(entry.Reason)<<4|byte(shared)), entry.ID[shared:]...)
-		if entry.Reason != Replaced {
+		if entry.Reason.HasDigests() {
 			data = append(append(data, entry.Fixed[:]...), entry.Outcome[:]...)
 		}
 		previous = entry.ID
@@ -85,12 +91,12 @@ func DecodeLeaf(data []byte) (Leaf, error) {
 	for data = data[leafHeaderSize:]; len(data) > 0; {
 		entry := Entry{ID: previous, Reason: Reason(data[0] >> 4)}
 		parts := [][]byte{entry.ID[data[0]&maxSharedBytes:], entry.Fixed[:], entry.Outcome[:]}
-		if entry.Reason == Replaced {
+		if !entry.Reason.HasDigests() {
 			parts = parts[:1]
 		}
 		data = data[1:]
 		for _, part := range parts {
-			if len(data) < len(part) || entry.Reason > Replaced {
+			if len(data) < len(part) || entry.Reason > Finalized {
 				return Leaf{}, errBadLeaf
 			}
 			data = data[copy(part, data):]

@@ -15,11 +15,13 @@ type sealed struct {
 	// The fixed digest is that of the first entry, so that sealing an edited record again does not hide the edit.
 	Digests
 	month Month
-	// firstAt and lastAt are in microseconds. They are zero for an id whose only entries say that it was replaced.
+	// firstAt and lastAt are in microseconds. They are zero for an id whose entries have no digests.
 	firstAt, lastAt int64
 	// fromFile means that the first entry came of reading an exported file back.
 	fromFile            bool
 	replaced, corrected bool
+	// provisional is of the first entry alone, so that no later one can excuse a removal.
+	provisional, finalized bool
 	// listed is set once the record has been met in history.
 	listed bool
 }
@@ -98,10 +100,14 @@ func (r *reading) enter(leaf Leaf, entry Entry) {
 	case entry.Reason == Replaced:
 		s.replaced = true
 		return
+	case entry.Reason == Finalized:
+		s.finalized = true
+		return
 	case s.firstAt == 0:
+		s.provisional = entry.Reason == Provisional
 		s.Digests, s.month, s.firstAt, s.fromFile = entry.Digests, leaf.Month, leaf.SealedAt.UnixMicro(), entry.Reason == ReadBack
 	// A file is to bring a record back as it was, so it cannot correct one.
-	case entry.Reason == Written && entry.Outcome != s.Outcome:
+	case entry.Reason != ReadBack && entry.Outcome != s.Outcome:
 		s.Outcome, s.corrected = entry.Outcome, true
 	}
 	s.lastAt = leaf.SealedAt.UnixMicro()
