@@ -17,8 +17,8 @@ func (s *Store) CreateWebhook(ctx context.Context, owner string, spec sandbox.We
 	hook := sandbox.Webhook{ID: uuid.NewString(), WebhookSpec: spec, Secret: secret}
 	err := s.pool.QueryRow(ctx, `
 		WITH logged AS (INSERT INTO owner_log (owner_address, actor, operation, detail) VALUES ($1, $1, 'webhook.create', $2::uuid::text))
-		INSERT INTO webhooks (id, owner_address, url, events, secret) VALUES ($2, $1, $3, $4, $5) RETURNING created_at`,
-		owner, hook.ID, spec.URL, spec.Events, secret).Scan(&hook.CreatedAt)
+		INSERT INTO webhooks (id, owner_address, url, events, secret, low_lamports) VALUES ($2, $1, $3, $4, $5, $6) RETURNING created_at`,
+		owner, hook.ID, spec.URL, spec.Events, secret, (*uint64)(spec.LowLamports)).Scan(&hook.CreatedAt)
 	if err != nil {
 		return hook, fmt.Errorf("create a webhook: %w", err)
 	}
@@ -29,10 +29,14 @@ func (s *Store) CreateWebhook(ctx context.Context, owner string, spec sandbox.We
 // Webhooks lists an owner's webhooks without their secrets, oldest first.
 func (s *Store) Webhooks(ctx context.Context, owner string) ([]sandbox.Webhook, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT id, url, events, created_at, last_delivered_at, last_error FROM webhooks WHERE owner_address = $1 ORDER BY created_at, id`, owner)
+		SELECT id, url, events, created_at, last_delivered_at, last_error, low_lamports FROM webhooks WHERE owner_address = $1 ORDER BY created_at, id`, owner)
 	hooks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (sandbox.Webhook, error) {
-		var hook sandbox.Webhook
-		err := row.Scan(&hook.ID, &hook.URL, &hook.Events, &hook.CreatedAt, &hook.LastDeliveredAt, &hook.LastError)
+		var (
+			hook sandbox.Webhook
+			low  *uint64
+		)
+		err := row.Scan(&hook.ID, &hook.URL, &hook.Events, &hook.CreatedAt, &hook.LastDeliveredAt, &hook.LastError, &low)
+		hook.LowLamports = (*sandbox.Amount)(low)
 		inUTC(&hook.CreatedAt, hook.LastDeliveredAt)
 		return hook, err
 	})
@@ -101,16 +105,19 @@ type Delivery struct {
 	ActionID    uuid.NullUUID
 	// Reason says why the sandbox was paused.
 	Reason string
+	// Detail is a JSON object with more of the event's data, or empty.
+	Detail string
 }
 
 // ClaimedDelivery gives ErrNotFound for a void claim or a deleted webhook.
 func (s *Store) ClaimedDelivery(ctx context.Context, claim DeliveryClaim) (Delivery, error) {
 	d := Delivery{DeliveryClaim: claim}
 	err := s.pool.QueryRow(ctx, `
-		SELECT w.url, w.secret, d.event, d.created_at, d.failures, s.id, s.name, coalesce(s.wallet_address, ''), d.action_id, d.reason
+		SELECT w.url, w.secret, d.event, d.created_at, d.failures, s.id, s.name, coalesce(s.wallet_address, ''), d.action_id, d.reason,
+			coalesce(d.detail::text, '')
 		FROM webhook_deliveries d JOIN webhooks w ON w.id = d.webhook_id JOIN sandboxes s ON s.id = d.sandbox_id
 		WHERE d.id = $1 AND d.claims = $2 AND d.leased`, claim.ID, claim.Claim).
-		Scan(&d.URL, &d.Secret, &d.Event, &d.CreatedAt, &d.Failures, &d.SandboxID, &d.SandboxName, &d.Wallet, &d.ActionID, &d.Reason)
+		Scan(&d.URL, &d.Secret, &d.Event, &d.CreatedAt, &d.Failures, &d.SandboxID, &d.SandboxName, &d.Wallet, &d.ActionID, &d.Reason, &d.Detail)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return d, ErrNotFound
 	}

@@ -150,3 +150,56 @@ groups:
         annotations:
           summary: The {{ $labels.stage }} stage is slow.
           runbook: docs/monitoring.md#paddockstageslow
+
+  # Each of these fires for the whole fleet, and for each label in A4_METRIC_LABELS.
+  - name: paddock-fleet-alerts
+    rules:
+      - alert: PaddockLandingRateLow
+        expr: label:paddock_landed:ratio5m < 0.8 and label:paddock_outcomes:rate5m > 0.03
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Over a fifth of signed actions fail or expire in {{ or $labels.label "the fleet" }}.
+          runbook: docs/monitoring.md#paddocklandingratelow
+
+      - alert: PaddockLandingSlow
+        expr: label:paddock_land_duration_seconds:p50_5m > 5
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Half the actions take over 5 seconds to land in {{ or $labels.label "the fleet" }}.
+          runbook: docs/monitoring.md#paddocklandingslow
+
+      - alert: PaddockFeesHigh
+        expr: label:paddock_fee_lamports:mean5m > 1e6
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A landing costs over 0.001 SOL in fees in {{ or $labels.label "the fleet" }}.
+          runbook: docs/monitoring.md#paddockfeeshigh
+
+      - alert: PaddockValueFalling
+        expr: label:paddock_value_lamports:max < 0.75 * (label:paddock_value_lamports:max offset 1h > 1e8)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Value has fallen by a quarter within an hour in {{ or $labels.label "the fleet" }}.
+          runbook: docs/monitoring.md#paddockvaluefalling
+
+      - alert: PaddockLosingMoney
+        expr: >-
+          label:paddock_profit_lamports:max offset 1h - label:paddock_profit_lamports:max
+          > 0.1 * (label:paddock_value_lamports:max offset 1h > 1e8)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A tenth of the value was lost within an hour in {{ or $labels.label "the fleet" }}.
+          runbook: docs/monitoring.md#paddocklosingmoney
+
+      - alert: PaddockWalletsLow
+        expr: label:paddock_low_wallets:max > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Wallets are low on SOL in {{ or $labels.label "the fleet" }}.
+          runbook: docs/monitoring.md#paddockwalletslow

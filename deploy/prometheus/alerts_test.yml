@@ -316,3 +316,102 @@ tests:
             exp_annotations:
               summary: The sign stage is slow.
               runbook: docs/monitoring.md#paddockstageslow
+
+  - name: one label stops landing, in a fleet that does well
+    interval: 1m
+    input_series:
+      - { series: 'paddock_actions_total{status="landed"}', values: 0+600x40 }
+      - { series: 'paddock_actions_total{status="expired"}', values: 0x10 10+10x30 }
+      - { series: 'paddock_label_actions_total{label="bots",status="landed"}', values: 0+10x40 }
+      - { series: 'paddock_label_actions_total{label="bots",status="expired"}', values: 0x10 10+10x30 }
+    alert_rule_test:
+      - { eval_time: 15m, alertname: PaddockLandingRateLow }
+      - eval_time: 30m
+        alertname: PaddockLandingRateLow
+        exp_alerts:
+          - exp_labels: { severity: warning, label: bots }
+            exp_annotations:
+              summary: Over a fifth of signed actions fail or expire in bots.
+              runbook: docs/monitoring.md#paddocklandingratelow
+
+  - name: landings slow down
+    interval: 1m
+    input_series:
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="land",le="5"}', values: 0+60x10 600x30 }
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="land",le="10"}', values: 0+60x40 }
+      - { series: 'paddock_stage_duration_seconds_bucket{stage="land",le="+Inf"}', values: 0+60x40 }
+    alert_rule_test:
+      - { eval_time: 15m, alertname: PaddockLandingSlow }
+      - eval_time: 30m
+        alertname: PaddockLandingSlow
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Half the actions take over 5 seconds to land in the fleet.
+              runbook: docs/monitoring.md#paddocklandingslow
+
+  - name: fees rise
+    interval: 1m
+    input_series:
+      - { series: 'paddock_actions_total{status="landed"}', values: 0+10x40 }
+      - { series: 'paddock_fees_paid_lamports_total', values: 0+50000x10 20500000+20000000x30 }
+    alert_rule_test:
+      - { eval_time: 15m, alertname: PaddockFeesHigh }
+      - eval_time: 30m
+        alertname: PaddockFeesHigh
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: A landing costs over 0.001 SOL in fees in the fleet.
+              runbook: docs/monitoring.md#paddockfeeshigh
+
+  - name: half the value leaves
+    interval: 1m
+    input_series:
+      - { series: 'paddock_fleet_value_lamports', values: 10000000000x70 5000000000x20 }
+      - { series: 'paddock_label_value_lamports{label="bots"}', values: 1000000000x90 }
+    alert_rule_test:
+      - { eval_time: 70m, alertname: PaddockValueFalling }
+      - eval_time: 80m
+        alertname: PaddockValueFalling
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Value has fallen by a quarter within an hour in the fleet.
+              runbook: docs/monitoring.md#paddockvaluefalling
+
+  - name: a loss deepens, as two indexers see it
+    interval: 1m
+    input_series:
+      - { series: 'paddock_fleet_value_lamports', values: 10000000000x90 }
+      - { series: 'paddock_fleet_profit_lamports{instance="a"}', values: -500000000x70 -2000000000x20 }
+      - { series: 'paddock_fleet_profit_lamports{instance="b"}', values: -500000000x70 -2000000000x20 }
+    alert_rule_test:
+      - { eval_time: 70m, alertname: PaddockLosingMoney }
+      - eval_time: 80m
+        alertname: PaddockLosingMoney
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: A tenth of the value was lost within an hour in the fleet.
+              runbook: docs/monitoring.md#paddocklosingmoney
+
+  - name: wallets stay low
+    interval: 1m
+    input_series:
+      - { series: 'paddock_fleet_low_wallets', values: 0x5 2x30 }
+      - { series: 'paddock_label_low_wallets{label="bots"}', values: 0x5 1x30 }
+      - { series: 'paddock_label_low_wallets{label="desk"}', values: 0x35 }
+    alert_rule_test:
+      - { eval_time: 15m, alertname: PaddockWalletsLow }
+      - eval_time: 25m
+        alertname: PaddockWalletsLow
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Wallets are low on SOL in the fleet.
+              runbook: docs/monitoring.md#paddockwalletslow
+          - exp_labels: { severity: warning, label: bots }
+            exp_annotations:
+              summary: Wallets are low on SOL in bots.
+              runbook: docs/monitoring.md#paddockwalletslow

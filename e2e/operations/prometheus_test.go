@@ -143,7 +143,10 @@ var selector = regexp.MustCompile(`[\w:]*(paddock|process)_[\w:]+(\{[^}]*\})?`)
 func TestPrometheus_OnAStackUnderLoad(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "prometheus")
-	stack := teststack.Processes(t, dev.Config{NoDemo: true})
+	stack := teststack.Processes(t, dev.Config{NoDemo: true, Env: func(_ *dev.Stack, service string, _ int) []string {
+		return map[string][]string{"indexer": {"A4_METRIC_LABELS=Bots"}}[service]
+	}})
+	testenv.Eventually(t, "the first survey", func() bool { return slices.Contains(seriesOf(t, stack), `paddock_label_low_wallets{label="bots"}`) })
 	atStart := seriesOf(t, stack)
 	prom := startPrometheus(t, stack)
 	owner := teststack.NewOwnerOn(t, stack)
@@ -153,7 +156,12 @@ func TestPrometheus_OnAStackUnderLoad(t *testing.T) {
 		landed = box.Land(t, withdrawal)
 		box.Refused(t, toStranger, sandbox.CodeDestinationNotAllowed)
 	}
-	stopLoad := startLoad(t, owner.NewSandbox(t, teststack.BaselineRules, teststack.SOL))
+	busy, low := owner.NewSandbox(t, teststack.BaselineRules, teststack.SOL), owner.NewSandbox(t, "", teststack.SOL/1000)
+	_, err := busy.Owned.SetLabels(t.Context(), "bots", "unlisted")
+	require.NoError(t, err)
+	_, err = low.Owned.SetLabels(t.Context(), "unlisted")
+	require.NoError(t, err)
+	stopLoad := startLoad(t, busy)
 
 	for _, query := range dashboardQueries(t) {
 		prom.await(query)
@@ -173,6 +181,14 @@ func TestPrometheus_OnAStackUnderLoad(t *testing.T) {
 		"refusals_total", "fees_paid_lamports_total", `http_requests_total{class="2xx"}`, "db_commits_total", "rpc_subscription_up",
 	} {
 		prom.await("paddock_" + counter + " > 0")
+	}
+	for _, expression := range []string{
+		`label:paddock_landed:ratio5m{label="bots"} == 1`, `label:paddock_fee_lamports:mean5m{label="bots"} > 0`,
+		`label:paddock_land_duration_seconds:p50_5m{label="bots"} > 0`,
+		`paddock_fleet_value_lamports > 5e9 < 6.001e9`, `paddock_label_value_lamports > 0 < 1e9`, `paddock_label_profit_lamports < 0`,
+		`paddock_fleet_low_wallets == 1`, `paddock_label_low_wallets == 0`, `paddock_sealed_records_total > 0`,
+	} {
+		prom.await(expression)
 	}
 	stopLoad()
 	assert.Equal(t, atStart, seriesOf(t, stack), "sandboxes, agents and actions add no series")

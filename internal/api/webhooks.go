@@ -25,12 +25,15 @@ func (s *Server) createWebhook(ctx context.Context, req *request, in *withBody[s
 	if err := s.mayCreate(req, "webhooks"); err != nil {
 		return hook, err
 	}
-	spec := sandbox.WebhookSpec{URL: strings.TrimSpace(in.Body.URL)}
+	spec := sandbox.WebhookSpec{URL: strings.TrimSpace(in.Body.URL), LowLamports: in.Body.LowLamports}
 	if err := webhooks.CheckURL(spec.URL, s.config.AllowPrivateWebhooks); err != nil {
 		return hook, invalid("url: %v.", err).WithHint("Give a public http or https URL. Only the operator can allow private addresses.")
 	}
 	if spec.Events, err = parseEvents(in.Body.Events); err != nil {
 		return hook, err
+	}
+	if low := spec.LowLamports; low != nil && (*low == 0 || !slices.Contains(spec.Events, webhooks.EventBalanceLow)) {
+		return hook, invalid("lowLamports: it must be above 0, and goes with the event %s.", webhooks.EventBalanceLow).WithHint("Name that event, or leave this out.")
 	}
 	existing, err := s.store.Webhooks(ctx, req.Owner)
 	if err != nil {
@@ -47,9 +50,10 @@ func parseEvents(texts []string) ([]string, error) {
 		return webhooks.Events(), nil
 	}
 	events := mapped(texts, func(text string) string { return strings.ToLower(strings.TrimSpace(text)) })
+	known := append(webhooks.Events(), webhooks.NamedEvents()...)
 	for _, event := range events {
-		if !slices.Contains(webhooks.Events(), event) {
-			return nil, invalid("events: there is no event %.40q.", event).WithHint("Choose among %s.", strings.Join(webhooks.Events(), ", "))
+		if !slices.Contains(known, event) {
+			return nil, invalid("events: there is no event %.40q.", event).WithHint("Choose among %s.", strings.Join(known, ", "))
 		}
 	}
 	slices.Sort(events)

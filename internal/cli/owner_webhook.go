@@ -7,14 +7,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/client"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
 func (a *app) webhookCommand() *cobra.Command {
 	add := &cobra.Command{Use: "add URL", Short: "Deliver events to a URL, and show the signing secret once", Args: cobra.ExactArgs(1)}
-	events := wordsFlag(add, "events", "only these `events`: action.completed, action.held, sandbox.paused, landing.violation")
+	events := wordsFlag(add, "events", "only these `events`: action.completed, action.held, sandbox.paused, landing.violation; "+
+		"and, sent only if named, deposit.received, balance.low, limit.near")
+	low := parsedFlag(add, "low-sol", "the `SOL` below which balance.low is sent (default 0.01)", wording.ParseSOL)
 	add.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
-		hook, err := owner.CreateWebhook(ctx, sandbox.WebhookSpec{URL: strings.TrimSpace(args[0]), Events: *events})
+		spec := sandbox.WebhookSpec{URL: strings.TrimSpace(args[0]), Events: *events}
+		if low.set {
+			spec.LowLamports = &low.value
+		}
+		hook, err := owner.CreateWebhook(ctx, spec)
 		if err != nil {
 			return err
 		}
@@ -32,7 +39,7 @@ func (a *app) webhookCommand() *cobra.Command {
 		}),
 	}
 	list := &cobra.Command{Use: "list", Short: "List your webhooks", Args: cobra.NoArgs, RunE: a.asOwner(a.listWebhooks)}
-	return group("webhook", "Have outcomes, pauses and landing violations delivered to a URL", add, list, remove)
+	return group("webhook", "Have outcomes, pauses, deposits and warnings delivered to a URL", add, list, remove)
 }
 
 func (a *app) listWebhooks(ctx context.Context, owner *client.Owner, _ []string) error {

@@ -98,6 +98,7 @@ func (ix *Indexer) expire(ctx context.Context, looks []look) error {
 	expired, err := ix.Store.Expire(ctx, flightsOf(looks))
 	for _, flight := range expired {
 		ix.Metrics.Action(string(sandbox.StatusExpired))
+		ix.Metrics.LabelOutcome(flight.SandboxID, sandbox.StatusExpired, flight.Age)
 		ix.Logger.Info("action expired", "action", flight.ID)
 		ix.feed.Publish(ctx, jobs.Update{SandboxID: flight.SandboxID, ActionID: flight.ID, Status: sandbox.StatusExpired, Done: true})
 	}

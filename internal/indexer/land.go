@@ -169,6 +169,7 @@ func (ix *Indexer) report(ctx context.Context, l look, landed store.Landing, res
 	if result.Seen {
 		ix.Metrics.Action(string(status))
 		ix.Metrics.Stage(metrics.StageLand, l.Age)
+		ix.Metrics.LabelOutcome(l.SandboxID, status, l.Age)
 		ix.Logger.Info("action "+string(status), "action", l.ID, "slot", landed.Slot)
 	}
 	if result.Read {
@@ -178,7 +179,9 @@ func (ix *Indexer) report(ctx context.Context, l look, landed store.Landing, res
 }
 
 func (ix *Indexer) reportReading(ctx context.Context, landed store.Landing) {
-	ix.Metrics.FeesPaid(uint64(*landed.Reading.Effects.NetworkFeeLamports))
+	fee := uint64(*landed.Reading.Effects.NetworkFeeLamports)
+	ix.Metrics.FeesPaid(fee)
+	ix.Metrics.LabelFees(landed.SandboxID, fee)
 	for _, event := range landed.Reading.Effects.Events {
 		if event.Error != "" && event.Fields == nil {
 			ix.Metrics.DecodeFailure()

@@ -19,7 +19,9 @@ import (
 	"github.com/hibiken/asynq"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"paddock/internal/base/database"
 	"paddock/internal/base/version"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 	"paddock/store"
 )
@@ -40,7 +42,13 @@ type Data struct {
 	Action *sandbox.Record `json:"action,omitempty"`
 	// Reason says why a sandbox was paused.
 	Reason string `json:"reason,omitempty"`
+	// BalanceLamports is that of a wallet that is low, and Limit one that is nearly used, as they were found.
+	BalanceLamports *sandbox.Amount      `json:"balanceLamports,omitempty"`
+	Limit           *sandbox.LimitStatus `json:"limit,omitempty"`
 }
+
+// errNoDeposit is for an external record that brought nothing in, or whose fork has been dropped.
+var errNoDeposit = errors.New("not a deposit")
 
 // handle never fails its task: what it leaves unconcluded comes due again when the lease ends.
 func (s *Service) handle(ctx context.Context, task *asynq.Task) error {
@@ -61,6 +69,10 @@ func (s *Service) deliver(ctx context.Context, claim store.DeliveryClaim) error 
 		return err
 	}
 	body, err := s.payload(ctx, delivery)
+	if errors.Is(err, errNoDeposit) {
+		_, err = database.Of(s.deps.Store).Exec(ctx, `DELETE FROM webhook_deliveries WHERE id = $1`, claim.ID)
+		return err
+	}
 	if err != nil {
 		return err
 	}
@@ -91,6 +103,14 @@ func (s *Service) payload(ctx context.Context, delivery store.Delivery) ([]byte,
 		}
 		if record, ok := records[delivery.ActionID.UUID]; ok {
 			data.Action = &record
+		}
+	}
+	if delivery.Event == EventDepositReceived && (data.Action == nil || !wording.IsDeposit(data.Action)) {
+		return nil, errNoDeposit
+	}
+	if delivery.Detail != "" {
+		if err := json.Unmarshal([]byte(delivery.Detail), &data); err != nil {
+			return nil, err
 		}
 	}
 	return json.Marshal(Payload{Type: delivery.Event, Timestamp: delivery.CreatedAt, Data: data})

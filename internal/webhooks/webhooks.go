@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/hibiken/asynq"
@@ -48,7 +49,7 @@ var defaultBackoff = []time.Duration{
 	2 * time.Hour, 5 * time.Hour, 10 * time.Hour, 14 * time.Hour, 20 * time.Hour, 24 * time.Hour,
 }
 
-// Events lists every event, in order of name.
+// Events lists the events of a webhook that names none, in order of name.
 func Events() []string {
 	return []string{EventActionCompleted, EventActionHeld, EventLandingViolation, EventSandboxPaused}
 }
@@ -106,6 +107,9 @@ func (s *Service) Run(ctx context.Context) error {
 		return fmt.Errorf("start delivering webhooks: %w", err)
 	}
 	defer server.Shutdown()
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { newWarnings(s.deps).run(ctx) })
 
 	pruning := time.NewTicker(pruneInterval)
 	defer pruning.Stop()

@@ -38,6 +38,11 @@ type receiver struct {
 // listen gives an owner a webhook whose receiver answers its nth request with status(n), counting from 1.
 func listen(t *testing.T, owner *teststack.Owner, status func(n int64) int, events ...string) *receiver {
 	t.Helper()
+	return listenWith(t, owner, status, sandbox.WebhookSpec{Events: events})
+}
+
+func listenWith(t *testing.T, owner *teststack.Owner, status func(n int64) int, spec sandbox.WebhookSpec) *receiver {
+	t.Helper()
 	r := &receiver{received: make(chan delivery, 100)}
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -48,7 +53,8 @@ func listen(t *testing.T, owner *teststack.Owner, status func(n int64) int, even
 		w.WriteHeader(status(requests.Add(1)))
 	}))
 	t.Cleanup(server.Close)
-	hook, err := owner.CreateWebhook(t.Context(), sandbox.WebhookSpec{URL: server.URL + "/hook", Events: events})
+	spec.URL = server.URL + "/hook"
+	hook, err := owner.CreateWebhook(t.Context(), spec)
 	require.NoError(t, err)
 	r.secret = hook.Secret
 	return r

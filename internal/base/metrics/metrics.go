@@ -42,6 +42,7 @@ type Metrics struct {
 	rpc   rpcMetrics
 	pool  *poolCollector
 	audit auditMetrics
+	fleet fleetMetrics
 }
 
 // New makes the metrics, with every known series present at zero so that its first increase shows in a rate.
@@ -54,6 +55,7 @@ func New() *Metrics {
 	m.defineActions()
 	m.defineIndexer()
 	m.defineAudit()
+	m.defineFleet()
 	m.defineRPC()
 	m.definePool()
 	return m

@@ -30,7 +30,7 @@ func TestMetrics_Nil_RecordsNothing(t *testing.T) {
 func TestMetrics_New_HasEveryStageAndStatusAtZero(t *testing.T) {
 	t.Parallel()
 	m := metrics.New()
-	for name, want := range map[string]int{"paddock_stage_duration_seconds": 10, "paddock_stage_errors_total": 10, "paddock_actions_total": 6} {
+	for name, want := range map[string]int{"paddock_stage_duration_seconds": 10, "paddock_stage_errors_total": 10, "paddock_actions_total": 7} {
 		count, err := testutil.GatherAndCount(m.Gatherer(), name)
 		require.NoError(t, err)
 		assert.Equal(t, want, count, name)

@@ -242,6 +242,13 @@ class Limits(TypedDict):
     window: NotRequired[LamportLimit]
 
 
+class LiquidationRequest(TypedDict):
+    all: NotRequired[bool]
+    labels: NotRequired[list[str] | None]
+    sandboxes: NotRequired[list[str] | None]
+    slippageBps: NotRequired[int]
+
+
 class Mint(TypedDict):
     decimals: int
     mint: str
@@ -327,6 +334,13 @@ class PageOwnerEvent(TypedDict):
 class PageOwnerToken(TypedDict):
     items: list[OwnerToken] | None
     nextCursor: str | None
+
+
+class PauseRequest(TypedDict):
+    all: NotRequired[bool]
+    exitsOnly: NotRequired[bool]
+    labels: NotRequired[list[str] | None]
+    sandboxes: NotRequired[list[str] | None]
 
 
 class Position(TypedDict):
@@ -530,7 +544,9 @@ class Spec(TypedDict):
 
 class StateChange(TypedDict):
     changed: bool
+    exitsOnly: NotRequired[bool]
     id: str
+    lossStop: NotRequired[str]
     mayStillLand: NotRequired[list[str] | None]
     name: str
     status: str
@@ -545,8 +561,10 @@ class Summary(TypedDict):
     actions: list[str] | None
     archived: NotRequired[bool]
     createdAt: str
+    exitsOnly: NotRequired[bool]
     id: str
     labels: NotRequired[list[str] | None]
+    lossStop: NotRequired[str]
     name: str
     ownerAddress: str
     pauseReason: NotRequired[str]
@@ -573,13 +591,16 @@ class TokenDelta(TypedDict):
 class TokenHolding(TypedDict):
     acquiredBySandbox: bool
     amount: str
+    costLamports: str | None
     decimals: int
+    depositedAmount: NotRequired[str]
     frozenAmount: NotRequired[str]
     mint: str
     multiplier: NotRequired[float]
     nonTransferable: NotRequired[bool]
     paused: NotRequired[bool]
     symbol: NotRequired[str]
+    valueLamports: str | None
 
 
 class TokenLimit(TypedDict):
@@ -606,12 +627,14 @@ class Webhook(TypedDict):
     id: str
     lastDeliveredAt: NotRequired[str]
     lastError: NotRequired[str]
+    lowLamports: NotRequired[str]
     secret: NotRequired[str]
     url: str
 
 
 class WebhookSpec(TypedDict):
     events: NotRequired[list[str] | None]
+    lowLamports: NotRequired[str]
     url: str
 
 
@@ -667,9 +690,11 @@ class Detail(TypedDict):
     archived: NotRequired[bool]
     balanceLamports: str | None
     createdAt: str
+    exitsOnly: NotRequired[bool]
     id: str
     labels: NotRequired[list[str] | None]
     limits: list[LimitStatus] | None
+    lossStop: NotRequired[str]
     name: str
     ownerAddress: str
     pauseReason: NotRequired[str]
@@ -1021,6 +1046,21 @@ class FunctionGuide(TypedDict):
     input: dict[str, str]
     name: str
     summary: str
+
+
+class Liquidation(TypedDict):
+    actions: list[Record] | None
+    done: bool
+    error: NotRequired[str]
+    id: str
+    mayStillLand: NotRequired[list[str] | None]
+    name: str
+    remaining: list[Leftover] | None
+
+
+class PageLiquidation(TypedDict):
+    items: list[Liquidation] | None
+    nextCursor: str | None
 
 
 class PageRecord(TypedDict):

@@ -279,6 +279,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/owner/liquidate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sell every token that has a venue */
+        post: operations["liquidate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/log": {
         parameters: {
             query?: never;
@@ -322,7 +339,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Pause sandboxes */
+        /** Pause sandboxes, fully or for all but exits */
         post: operations["pause"];
         delete?: never;
         options?: never;
@@ -1414,9 +1431,11 @@ export interface components {
             balanceLamports: string | null;
             /** Format: date-time */
             createdAt: string;
+            exitsOnly?: boolean;
             id: string;
             labels?: string[] | null;
             limits: components["schemas"]["LimitStatus"][] | null;
+            lossStop?: string;
             name: string;
             ownerAddress: string;
             pauseReason?: string;
@@ -1629,6 +1648,22 @@ export interface components {
             priorityFees?: components["schemas"]["LamportLimit"];
             window?: components["schemas"]["LamportLimit"];
         };
+        Liquidation: {
+            actions: components["schemas"]["Record"][] | null;
+            done: boolean;
+            error?: string;
+            id: string;
+            mayStillLand?: string[] | null;
+            name: string;
+            remaining: components["schemas"]["Leftover"][] | null;
+        };
+        LiquidationRequest: {
+            all?: boolean;
+            labels?: string[] | null;
+            sandboxes?: string[] | null;
+            /** Format: int64 */
+            slippageBps?: number;
+        };
         Mint: {
             /** Format: int32 */
             decimals: number;
@@ -1696,6 +1731,10 @@ export interface components {
             items: components["schemas"]["Grant"][] | null;
             nextCursor: string | null;
         };
+        PageLiquidation: {
+            items: components["schemas"]["Liquidation"][] | null;
+            nextCursor: string | null;
+        };
         PageMint: {
             items: components["schemas"]["Mint"][] | null;
             nextCursor: string | null;
@@ -1731,6 +1770,12 @@ export interface components {
         PageWebhook: {
             items: components["schemas"]["Webhook"][] | null;
             nextCursor: string | null;
+        };
+        PauseRequest: {
+            all?: boolean;
+            exitsOnly?: boolean;
+            labels?: string[] | null;
+            sandboxes?: string[] | null;
         };
         Position: {
             account: string;
@@ -2036,7 +2081,9 @@ export interface components {
         };
         StateChange: {
             changed: boolean;
+            exitsOnly?: boolean;
             id: string;
+            lossStop?: string;
             mayStillLand?: string[] | null;
             name: string;
             status: string;
@@ -2051,8 +2098,10 @@ export interface components {
             archived?: boolean;
             /** Format: date-time */
             createdAt: string;
+            exitsOnly?: boolean;
             id: string;
             labels?: string[] | null;
+            lossStop?: string;
             name: string;
             ownerAddress: string;
             pauseReason?: string;
@@ -2087,8 +2136,10 @@ export interface components {
         TokenHolding: {
             acquiredBySandbox: boolean;
             amount: string;
+            costLamports: string | null;
             /** Format: int32 */
             decimals: number;
+            depositedAmount?: string;
             frozenAmount?: string;
             mint: string;
             /** Format: double */
@@ -2096,6 +2147,7 @@ export interface components {
             nonTransferable?: boolean;
             paused?: boolean;
             symbol?: string;
+            valueLamports: string | null;
         };
         TokenLimit: {
             amount: string;
@@ -2125,11 +2177,13 @@ export interface components {
             /** Format: date-time */
             lastDeliveredAt?: string;
             lastError?: string;
+            lowLamports?: string;
             secret?: string;
             url: string;
         };
         WebhookSpec: {
             events?: string[] | null;
+            lowLamports?: string;
             url: string;
         };
         WithdrawAction: {
@@ -3011,6 +3065,48 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    liquidate: {
+        parameters: {
+            query?: {
+                /** @description How long to go on selling before answering, up to 5m. */
+                wait?: string;
+            };
+            header?: {
+                /** @description 1 to 128 characters. Ask again under the same key, with the same slippage, to carry a liquidation on. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LiquidationRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageLiquidation"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "get-log": {
         parameters: {
             query?: {
@@ -3092,7 +3188,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Selection"];
+                "application/json": components["schemas"]["PauseRequest"];
             };
         };
         responses: {
