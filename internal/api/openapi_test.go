@@ -269,5 +269,7 @@ func tourOwner(t *testing.T, owner *client.Owner, owned *client.OwnedSandbox, ho
 	must(owned.Sweep(ctx, client.ActOptions{}))(t)
 	must(owner.Log(ctx, sandbox.LogQuery{}))(t)
 	assert.Empty(t, must(owner.Verify(ctx, must(owner.Session(ctx))(t).OwnerAddress, sandbox.AuditPin{}))(t).Findings)
-	must(owned.Reconcile(ctx))(t)
+	unused := owner.Sandbox(must(owner.CreateSandbox(ctx, sandbox.Spec{Name: "unused"}))(t).ID)
+	must(unused.WaitProvisioned(ctx))(t)
+	assert.Empty(t, must(unused.Reconcile(ctx))(t).Findings)
 }
