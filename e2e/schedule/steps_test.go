@@ -42,6 +42,7 @@ var steps = []entry[func(*world) bool]{
 	{"land", 3, (*world).release},
 	{"exits only", 1, (*world).keepToExits},
 	{"liquidate", 1, (*world).liquidate},
+	{"use a token", 1, (*world).useToken},
 }
 
 // takeStep runs before a block is made, and audit after it.

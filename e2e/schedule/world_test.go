@@ -11,10 +11,12 @@ import (
 	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/require"
 
+	"paddock/client"
 	"paddock/internal/base/baseline"
 	"paddock/internal/dev/localnet"
 	"paddock/internal/testkit/forwarder"
 	"paddock/internal/testkit/teststack"
+	"paddock/sandbox"
 )
 
 type address = solana.PublicKey
@@ -83,6 +85,7 @@ type world struct {
 	began  time.Time
 
 	owner            *teststack.Owner
+	holders          map[sandbox.Role]*client.Owner
 	friend, stranger address
 	boxes            []*box
 	wallets          []address
@@ -123,6 +126,7 @@ func newWorld(t *testing.T, s *stage, seed uint64) *world {
 	w.addMints(t)
 	w.addPools()
 	w.addBoxes(t)
+	w.addHolders(t)
 	w.addSpots()
 	w.spreadExtended(t)
 	return w
@@ -178,7 +182,7 @@ func (w *world) addBoxes(t *testing.T) {
 		if b.profile.allowsRelay {
 			allowlist = append(allowlist, w.relay.TipAccounts[0]) // It is not trusted for that.
 		}
-		must(b.Owned.SetRules(teststack.Context(t), b.profile.document(allowlist, w.coins[0].address, w.pools)))
+		w.signRules(b, b.profile.document(allowlist, w.coins[0].address, w.pools))
 	}
 }
 

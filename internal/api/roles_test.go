@@ -18,8 +18,8 @@ import (
 
 // promisedRoles pins the least role of the routes that are not plain reads, so that a change to one is a change here too.
 var promisedRoles = map[sandbox.Role][]string{
-	sandbox.RoleViewer:   {"owner-preview", "owner-derive", "draft-rules", "draft-rules-set", "reconcile"},
-	sandbox.RoleGuardian: {"pause", "revoke", "deny"},
+	sandbox.RoleViewer:   {"owner-preview", "owner-derive", "draft-rules", "draft-rules-set", "reconcile", "owner-quote"},
+	sandbox.RoleGuardian: {"pause", "revoke", "deny", "liquidate"},
 	sandbox.RoleManager:  {"create-sandbox", "ensure-sandboxes", "create-agent", "rotate-key", "grant", "resume", "owner-act", "sweep"},
 	sandbox.RoleOwner: {
 		"submit-rules", "submit-rules-set", "set-labels", "approve", "set-budget", "remove-budget", "create-token", "list-tokens", "revoke-token",
