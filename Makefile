@@ -22,7 +22,7 @@ test: ## Run the linters, then every test under the race detector
 	@scripts/test.sh
 
 test-dumps: ## Run the tests on Jupiter and Lighthouse, whose dumps are in the folder DUMPS
-	@scripts/install.sh go stack test-tools
+	@scripts/install.sh go stack
 	@scripts/test-dumps.sh "$(or $(DUMPS),$(PADDOCK_DUMPS))"
 
 test-validator: ## Run the suite against solana-test-validator from the PATH, in both consensus modes

@@ -10,13 +10,16 @@ import (
 	"testing"
 
 	"github.com/gagliardetto/solana-go"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"paddock/chain"
+	"paddock/client"
 	"paddock/guard"
 	"paddock/internal/base/baseline"
 	"paddock/internal/base/jupiter"
 	"paddock/internal/base/lighthouse"
+	"paddock/internal/books"
 	"paddock/internal/dev/localnet"
 	"paddock/internal/testkit/forwarder"
 	"paddock/internal/testkit/jupiterapi"
@@ -170,6 +173,30 @@ func TestJupiter_APurchase_CanBeSoldPastASpentLimit(t *testing.T) {
 		require.Zero(t, m.held())
 		require.InDelta(t, 10*sol, m.chain.Balance(m.Wallet), float64(sol)/50)
 	})
+}
+
+func TestJupiter_WhatWasBought_IsValuedAndLiquidated(t *testing.T) {
+	t.Parallel()
+	m, ctx := newMarket(t, withDumps(t), jupiterOnly), teststack.Context(t)
+	m.lands(m.buy(""))
+	var token sandbox.TokenHolding
+	testenv.Eventually(t, "the purchase has a value", func() bool {
+		token = must(m.Holdings(ctx, false)).Tokens[0]
+		return token.ValueLamports != nil
+	})
+	require.Equal(t, sandbox.Amount(sol), *token.CostLamports)
+	require.InEpsilon(t, 0.995*float64(sol), float64(*token.ValueLamports), 0.001, "the pool's fee, both ways")
+	id, ledger := uuid.MustParse(m.ID), books.New(m.stack.Deps)
+	must(ledger.Refresh(ctx, []uuid.UUID{id}, 0))
+	require.Zero(t, must(ledger.Profit(ctx, id)).UnpricedCostLamports, "a reader, who does not ask Jupiter, leaves its price standing")
+
+	only := sandbox.Selection{Sandboxes: []string{m.ID}}
+	must(m.Owner.Pause(ctx, only))
+	result := must(m.Owner.Liquidate(ctx, sandbox.LiquidationRequest{Selection: only}, client.ActOptions{}))[0]
+	require.True(t, result.Done)
+	require.Empty(t, result.Remaining)
+	require.True(t, usedJupiter(&result.Actions[0]))
+	require.Zero(t, m.held())
 }
 
 func TestJupiter_TheMinimum_ComesFromTheTrial(t *testing.T) {

@@ -50,7 +50,9 @@ func New(deps jobs.Deps) *Books {
 	deps.Logger = cmp.Or(deps.Logger, slog.New(slog.DiscardHandler))
 	b := &Books{deps: deps, db: database.Of(deps.Store), guards: jobs.NewGuards(deps)}
 	if deps.RPC != nil {
-		b.live, b.background = chain.NewBuilder(deps.Registry, deps.RPC), chain.NewBuilder(deps.Registry, deps.RPC.Background())
+		background := deps
+		background.RPC = deps.RPC.Background()
+		b.live, b.background = chain.NewBuilder(deps.Registry, deps.RPC), background.NewBuilder()
 	}
 	b.offers, _ = lru.New[sale, offer](cachedOffers) // It fails only for a size below one.
 	return b

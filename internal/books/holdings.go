@@ -58,6 +58,9 @@ func (b *Books) Appraise(ctx context.Context, sandboxID uuid.UUID, holdings *san
 	if !answered {
 		holdings.Warnings = append(holdings.Warnings, "The markets could not be read, so tokens have no value here.")
 	}
+	if err := b.addRoutedOffers(ctx, sandboxID, sales, offers); err != nil {
+		return fmt.Errorf("read the stored prices: %w", err)
+	}
 	for i, lamports := range offers {
 		unvalued[i].ValueLamports = (*sandbox.Amount)(lamports)
 		b.offers.Add(sales[i], offer{lamports, time.Now()})

@@ -92,7 +92,7 @@ func (b *Books) Refresh(ctx context.Context, sandboxIDs []uuid.UUID, maxAge time
 	if !answered {
 		return false, nil
 	}
-	return true, b.noteOffers(ctx, sales, offers)
+	return true, b.noteDirectOffers(ctx, sales, offers)
 }
 
 func (b *Books) quoteForReader(ctx context.Context, sales []sale) (offers []*uint64, answered bool) {
@@ -150,7 +150,7 @@ func (b *Books) quote(ctx context.Context, builder *chain.Builder, sales []sale)
 	return offers, nil
 }
 
-// rulesWithMarkets gives nil unless the sandbox has signed rules that list a market.
+// rulesWithMarkets gives nil unless the sandbox has signed rules that list a market, or enable Jupiter.
 func (b *Books) rulesWithMarkets(ctx context.Context, sandboxID uuid.UUID, terms store.Terms) (*sandbox.Rules, error) {
 	if terms.RulesRevision == 0 {
 		return nil, nil
@@ -159,7 +159,7 @@ func (b *Books) rulesWithMarkets(ctx context.Context, sandboxID uuid.UUID, terms
 	if _, refused := errors.AsType[*sandbox.Refusal](err); refused {
 		return nil, nil
 	}
-	if err != nil || !slices.ContainsFunc(opened.Rules().Programs, func(rule sandbox.ProgramRule) bool { return len(rule.Markets) > 0 }) {
+	if err != nil || !slices.ContainsFunc(opened.Rules().Programs, func(rule sandbox.ProgramRule) bool { return len(rule.Markets) > 0 || enablesJupiter(rule) }) {
 		return nil, err
 	}
 	return opened.Rules(), nil

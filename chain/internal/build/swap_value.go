@@ -17,7 +17,8 @@ import (
 // venue's quote for selling it, and the venue's rate allows few of those.
 
 const (
-	remoteValueFor = time.Minute
+	// A value is asked for again after remoteValueFor. While the venue has no turn for that, it stands up to remoteValueKept.
+	remoteValueFor, remoteValueKept = time.Minute, 5 * time.Minute
 	// remoteValueTime bounds how long one call spends asking.
 	remoteValueTime = 10 * time.Second
 )
@@ -52,7 +53,7 @@ func (b *Builder) QuoteRemotely(ctx context.Context, sales []Sale, quotes []*san
 		if asking && time.Since(last(i).asked) > remoteValueFor {
 			asking = b.askValue(ctx, sales[i])
 		}
-		if value := last(i); time.Since(value.asked) <= remoteValueFor {
+		if value := last(i); time.Since(value.asked) <= remoteValueKept {
 			quotes[i] = value.quote
 		}
 	}
