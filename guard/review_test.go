@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -170,8 +171,13 @@ func TestDescribe_ATokenWithNoSpendLimit_IsAsTheGuardTreatsIt(t *testing.T) {
 func TestCompare_Pitfalls_AreWarnedOf(t *testing.T) {
 	t.Parallel()
 	deposited := &sandbox.Holdings{Tokens: []sandbox.TokenHolding{{Mint: "gift", Amount: 5}}}
+	pools := func(markets ...address) string {
+		return `"programs": [{"name": "Raydium AMM", "markets": ` + string(must(json.Marshal(append(list{}, markets...)))) + `}]`
+	}
 	for _, c := range []struct{ from, to, warning string }{
 		{pumpOnly, `"programs": []`, "May strand what was deposited (5 units of gift)"},
+		{pools(coin, usdc), pools(coin), "May strand what was deposited"},
+		{pools(), pools() + `, "limits": {"perActionLamports": 9000}`, "Raydium AMM has no market"},
 		{windowed, windowed + spendLimit(usdc, 5), "until now it could only be sold"},
 		{pumpOnly, pumpOnly + `, "limits": {"maxNetworkFeeLamports": 4999}`, "below the base fee"},
 		{pumpOnly, pumpOnly + `, "onlyListedTokens": true, "tokens": [{"mint": "*"}]`, "No token can be bought"},
