@@ -351,6 +351,14 @@ class Position(TypedDict):
     raw: NotRequired[str]
 
 
+class Profit(TypedDict):
+    feesLamports: str
+    profitLamports: str
+    realizedLamports: str
+    unpricedCostLamports: NotRequired[str]
+    unrealizedLamports: str
+
+
 class ProgramCalls(TypedDict):
     instructions: list[str] | None
     name: NotRequired[str]
@@ -371,6 +379,11 @@ class ProgramRule(TypedDict):
     name: NotRequired[str]
     programId: str
     spendLimit: NotRequired[LamportLimit]
+
+
+class QuoteFee(TypedDict):
+    amount: str
+    mint: str
 
 
 class ReadableProgram(TypedDict):
@@ -574,6 +587,21 @@ class Summary(TypedDict):
     walletAddress: str
 
 
+SwapArgs = TypedDict(
+    "SwapArgs",
+    {
+        "amount": str,
+        "computeUnitLimit": NotRequired[int],
+        "computeUnitPriceMicroLamports": NotRequired[str],
+        "from": str,
+        "minOut": NotRequired[str],
+        "slippageBps": NotRequired[int],
+        "to": str,
+        "transactionFormat": NotRequired[Literal["v0", "v1"]],
+    },
+)
+
+
 class Timeline(TypedDict):
     landedAt: NotRequired[str]
     readAt: NotRequired[str]
@@ -613,6 +641,16 @@ class TokenRule(TypedDict):
     minSellPrice: NotRequired[str]
     mint: str
     spendLimit: NotRequired[TokenLimit]
+
+
+class TokenVenue(TypedDict):
+    against: str
+    enabled: bool
+    liquidity: str
+    market: str
+    programId: str
+    tokens: str
+    venue: str
 
 
 class TradingRule(TypedDict):
@@ -698,6 +736,7 @@ class Detail(TypedDict):
     name: str
     ownerAddress: str
     pauseReason: NotRequired[str]
+    profit: NotRequired[Profit]
     rulesRevision: int
     snapshotLamports: NotRequired[str]
     status: str
@@ -814,6 +853,23 @@ Preview = TypedDict(
 )
 
 
+Quote = TypedDict(
+    "Quote",
+    {
+        "amountIn": str,
+        "amountOut": str,
+        "fees": list[QuoteFee] | None,
+        "from": str,
+        "market": NotRequired[str],
+        "minOut": str,
+        "priceImpactBps": int,
+        "programId": str,
+        "to": str,
+        "venue": str,
+    },
+)
+
+
 class ReadScope(TypedDict):
     addresses: list[str] | None
     programs: list[ReadableProgram] | None
@@ -857,6 +913,32 @@ class SellArgs(TypedDict):
     input: SellInput
     program: Literal["Pump.fun", "PumpSwap"]
     transactionFormat: NotRequired[Literal["v0", "v1"]]
+
+
+class SwapAction(TypedDict):
+    action: Literal["swap"]
+    args: SwapArgs
+    validForSeconds: NotRequired[int]
+
+
+class Token(TypedDict):
+    decimals: int
+    extensions: list[str] | None
+    freezeAuthority: NotRequired[str]
+    mint: str
+    mintAuthority: NotRequired[str]
+    multiplier: NotRequired[float]
+    name: NotRequired[str]
+    nonTransferable: NotRequired[bool]
+    paused: NotRequired[bool]
+    permanentDelegate: NotRequired[str]
+    programId: str
+    supply: str
+    symbol: NotRequired[str]
+    traits: list[str] | None
+    transferFeeBps: NotRequired[int]
+    transferHook: NotRequired[str]
+    venues: list[TokenVenue] | None
 
 
 class WithdrawAction(TypedDict):
@@ -980,6 +1062,7 @@ class Record(TypedDict):
     raw: NotRequired[Any]
     recipients: NotRequired[list[str] | None]
     refusal: NotRequired[Refusal]
+    rentLamports: NotRequired[str]
     replayed: NotRequired[bool]
     request: NotRequired[Any]
     rule: NotRequired[str]
@@ -994,6 +1077,7 @@ class Record(TypedDict):
     timeline: NotRequired[Timeline]
     tipLamports: NotRequired[str]
     tokenDeltas: list[TokenDelta] | None
+    venueFeeLamports: NotRequired[str]
     violation: NotRequired[Refusal]
     warnings: NotRequired[list[str] | None]
 
@@ -1010,7 +1094,7 @@ class Sweep(TypedDict):
     remaining: list[Leftover] | None
 
 
-TypedAction: TypeAlias = BuyAction | SellAction | LendingAction | InvokeAction | WithdrawAction
+TypedAction: TypeAlias = SwapAction | BuyAction | SellAction | LendingAction | InvokeAction | WithdrawAction
 
 
 class Action(TypedDict):

@@ -658,6 +658,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/owner/sandboxes/{sandbox}/quotes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Price a swap on the best venue that the rules enable */
+        post: operations["owner-quote"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/sandboxes/{sandbox}/reads": {
         parameters: {
             query?: never;
@@ -789,6 +806,23 @@ export interface paths {
         put?: never;
         /** Return tokens, rent and all SOL to the owner */
         post: operations["sweep"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/sandboxes/{sandbox}/tokens/{mint}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a token's name, authorities, extensions and venues */
+        get: operations["owner-get-token"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1089,6 +1123,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sandboxes/{sandbox}/quotes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Price a swap on the best venue that the rules enable */
+        post: operations["quote"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sandboxes/{sandbox}/reads": {
         parameters: {
             query?: never;
@@ -1132,6 +1183,23 @@ export interface paths {
         };
         /** Follow a sandbox's actions and state */
         get: operations["stream"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{sandbox}/tokens/{mint}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a token's name, authorities, extensions and venues */
+        get: operations["get-token"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1439,6 +1507,7 @@ export interface components {
             name: string;
             ownerAddress: string;
             pauseReason?: string;
+            profit?: components["schemas"]["Profit"];
             /** Format: int64 */
             rulesRevision: number;
             snapshotLamports?: string;
@@ -1810,6 +1879,13 @@ export interface components {
             tokenDeltas: components["schemas"]["TokenDelta"][] | null;
             warnings?: string[] | null;
         };
+        Profit: {
+            feesLamports: string;
+            profitLamports: string;
+            realizedLamports: string;
+            unpricedCostLamports?: string;
+            unrealizedLamports: string;
+        };
         ProgramCalls: {
             instructions: string[] | null;
             name?: string;
@@ -1835,6 +1911,23 @@ export interface components {
             name?: string;
             programId: string;
             spendLimit?: components["schemas"]["LamportLimit"];
+        };
+        Quote: {
+            amountIn: string;
+            amountOut: string;
+            fees: components["schemas"]["QuoteFee"][] | null;
+            from: string;
+            market?: string;
+            minOut: string;
+            /** Format: int64 */
+            priceImpactBps: number;
+            programId: string;
+            to: string;
+            venue: string;
+        };
+        QuoteFee: {
+            amount: string;
+            mint: string;
         };
         ReadScope: {
             addresses: string[] | null;
@@ -1889,6 +1982,7 @@ export interface components {
             raw?: unknown;
             recipients?: string[] | null;
             refusal?: components["schemas"]["Refusal"];
+            rentLamports?: string;
             replayed?: boolean;
             request?: unknown;
             rule?: string;
@@ -1905,6 +1999,7 @@ export interface components {
             timeline?: components["schemas"]["Timeline"];
             tipLamports?: string;
             tokenDeltas: components["schemas"]["TokenDelta"][] | null;
+            venueFeeLamports?: string;
             violation?: components["schemas"]["Refusal"];
             warnings?: string[] | null;
         };
@@ -2111,6 +2206,36 @@ export interface components {
             status: string;
             walletAddress: string;
         };
+        SwapAction: {
+            /** @enum {string} */
+            action: "swap";
+            args: components["schemas"]["SwapArgs"];
+            /**
+             * Format: int64
+             * @description Refuse the action if it cannot be signed within this time. Default 60.
+             */
+            validForSeconds?: number;
+        };
+        SwapArgs: {
+            /** @description Lamports or raw token units of from, or all. */
+            amount: string;
+            /** Format: int32 */
+            computeUnitLimit?: number;
+            computeUnitPriceMicroLamports?: string;
+            /** @description A mint, or SOL. */
+            from: string;
+            /** @description In place of slippageBps: the least to accept, in lamports or raw token units. */
+            minOut?: string;
+            /**
+             * Format: int64
+             * @description Default 100, or the rules' maxSlippageBps if that is lower.
+             */
+            slippageBps?: number;
+            /** @description A mint, or SOL. */
+            to: string;
+            /** @enum {string} */
+            transactionFormat?: "v0" | "v1";
+        };
         Sweep: {
             actions: components["schemas"]["Record"][] | null;
             done: boolean;
@@ -2125,6 +2250,28 @@ export interface components {
             signedAt?: string;
             /** Format: date-time */
             startedAt?: string;
+        };
+        Token: {
+            /** Format: int32 */
+            decimals: number;
+            extensions: string[] | null;
+            freezeAuthority?: string;
+            mint: string;
+            mintAuthority?: string;
+            /** Format: double */
+            multiplier?: number;
+            name?: string;
+            nonTransferable?: boolean;
+            paused?: boolean;
+            permanentDelegate?: string;
+            programId: string;
+            supply: string;
+            symbol?: string;
+            traits: string[] | null;
+            /** Format: int64 */
+            transferFeeBps?: number;
+            transferHook?: string;
+            venues: components["schemas"]["TokenVenue"][] | null;
         };
         TokenDelta: {
             /** Format: int32 */
@@ -2160,6 +2307,15 @@ export interface components {
             mint: string;
             spendLimit?: components["schemas"]["TokenLimit"];
         };
+        TokenVenue: {
+            against: string;
+            enabled: boolean;
+            liquidity: string;
+            market: string;
+            programId: string;
+            tokens: string;
+            venue: string;
+        };
         TradingRule: {
             /** Format: int64 */
             maxPriceImpactBps?: number;
@@ -2168,7 +2324,7 @@ export interface components {
             refuseTokensWith?: string[] | null;
         };
         /** @description An agent's action, by kind. */
-        TypedAction: components["schemas"]["BuyAction"] | components["schemas"]["SellAction"] | components["schemas"]["LendingAction"] | components["schemas"]["InvokeAction"] | components["schemas"]["WithdrawAction"];
+        TypedAction: components["schemas"]["SwapAction"] | components["schemas"]["BuyAction"] | components["schemas"]["SellAction"] | components["schemas"]["LendingAction"] | components["schemas"]["InvokeAction"] | components["schemas"]["WithdrawAction"];
         Webhook: {
             /** Format: date-time */
             createdAt: string;
@@ -2447,7 +2603,7 @@ export interface operations {
                 mint?: string;
                 /** @description The id or name of the agent that asked. */
                 agent?: string;
-                /** @description Kinds of action, of which any may match: invoke, call, withdraw, external or invalid. */
+                /** @description Kinds of action, of which any may match: invoke, call, swap, withdraw, external or invalid. */
                 action?: string[] | null;
                 /** @description Only what the owner asked for: no agent's action and no external record. */
                 byOwner?: boolean;
@@ -3643,7 +3799,7 @@ export interface operations {
                 mint?: string;
                 /** @description The id or name of the agent that asked. */
                 agent?: string;
-                /** @description Kinds of action, of which any may match: invoke, call, withdraw, external or invalid. */
+                /** @description Kinds of action, of which any may match: invoke, call, swap, withdraw, external or invalid. */
                 action?: string[] | null;
                 /** @description Only what the owner asked for: no agent's action and no external record. */
                 byOwner?: boolean;
@@ -4125,6 +4281,45 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    "owner-quote": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                sandbox: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SwapArgs"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Quote"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "owner-list-reads": {
         parameters: {
             query?: never;
@@ -4483,6 +4678,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Sweep"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "owner-get-token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                sandbox: string;
+                mint: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Token"];
                 };
             };
             400: components["responses"]["Refusal400"];
@@ -5080,7 +5311,7 @@ export interface operations {
                 mint?: string;
                 /** @description The id or name of the agent that asked. */
                 agent?: string;
-                /** @description Kinds of action, of which any may match: invoke, call, withdraw, external or invalid. */
+                /** @description Kinds of action, of which any may match: invoke, call, swap, withdraw, external or invalid. */
                 action?: string[] | null;
                 /** @description Only what the owner asked for: no agent's action and no external record. */
                 byOwner?: boolean;
@@ -5374,6 +5605,45 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    quote: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                sandbox: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SwapArgs"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Quote"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "list-reads": {
         parameters: {
             query?: never;
@@ -5497,6 +5767,42 @@ export interface operations {
                         /** @description Opaque. Send the last one as Last-Event-ID to resume. */
                         id?: string;
                     })[];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "get-token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                sandbox: string;
+                mint: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Token"];
                 };
             };
             400: components["responses"]["Refusal400"];
