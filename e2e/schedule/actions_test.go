@@ -20,6 +20,9 @@ type order struct {
 	// spends is set once it has a part that no exit may have, and unwinds once it sells or closes.
 	spends, unwinds bool
 	trades          []trade
+	// approved is the worst case that the owner signed.
+	approved sandbox.Debits
+	denied   bool
 	// mustExit is set for what was asked for in exits only, or by a liquidation.
 	mustExit, liquidates bool
 }

@@ -167,6 +167,7 @@ func (w *world) judgeSOL(b *box, o *order, landed *localnet.Landed, changes []ch
 		w.report(b, "the limit for one action is passed", "%d lamports, of %d", spent, rules.perAction)
 	}
 	w.charge(b, "the window", "", spent, rules.window)
+	w.judgeControls(b, o, landed, spent)
 	if len(o.trades) == 0 || o.sells() {
 		return
 	}

@@ -19,6 +19,8 @@ type profile struct {
 	// maxTip allows a tip, and feeBudget limits tips and priority fees. allowsRelay puts a tip account on the allowlist.
 	maxTip, feeBudget int64
 	allowsRelay       bool
+	// approveAbove holds costlier actions for the owner, and unapproved limits the sum of the others.
+	approveAbove, unapproved int64
 	// floors gives every token a minSellPrice, and bounds slippage and price impact.
 	floors bool
 }
@@ -27,6 +29,7 @@ var profiles = []profile{
 	{name: "tiny", perAction: 10_000, window: 150_000, maxTip: relayTip},
 	{name: "allowlist", allowsFriend: true, window: sol, tokenLimit: 3 * lot, maxTip: relayTip, feeBudget: 3 * relayTip, allowsRelay: true},
 	{name: "pump", allowsFriend: true, programs: []string{pump}, perProgram: sol / 4, maxTip: 2 * relayTip},
+	{name: "approval", allowsFriend: true, programs: []string{pump}, tokenLimit: 3 * lot, maxTip: relayTip, approveAbove: 10_000, unapproved: 30_000},
 	{name: "neighbour", allowsNeighbour: true, maxTip: relayTip - 1, allowsRelay: true},
 	{name: "tiny-allowlist", allowsFriend: true, allowsNeighbour: true, perAction: 10_000},
 	{name: "listed", programs: []string{pump, pumpSwap, raydium}, onlyListed: true, buyLimit: sol / 5, tokenLimit: lot, window: sol / 2},
@@ -73,7 +76,11 @@ func (p profile) document(allowlist []address, listed address, pools pools) []by
 	if p.perAction > 0 {
 		limits["perActionLamports"] = p.perAction
 	}
-	return must(json.Marshal(object{
+	document := object{
 		"version": 3, "programs": programs, "transferAllowlist": allowlist, "limits": limits, "tokens": tokens, "onlyListedTokens": p.onlyListed, "trading": trading,
-	}))
+	}
+	if p.approveAbove > 0 {
+		document["approval"] = limit(object{"aboveLamports": p.approveAbove}, "window", "lamports", p.unapproved)
+	}
+	return must(json.Marshal(document))
 }

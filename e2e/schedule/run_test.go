@@ -158,6 +158,7 @@ func run(t *testing.T, steps uint64) {
 	// Refusing everything would keep every rule.
 	assert.Greater(t, counts["landed"], counts["asked"]/5, "too few actions landed")
 	assert.Positive(t, counts["tipped"])
+	assert.Positive(t, counts["landed on approval"])
 	assert.Positive(t, counts["accepted from a token"])
 	assert.Positive(t, counts["refused to a token"])
 	assert.Positive(t, counts["bought on "+raydium])

@@ -39,6 +39,7 @@ type flight struct {
 var steps = []entry[func(*world) bool]{
 	{"act", 11, (*world).act},
 	{"meddle", 50, (*world).meddle},
+	{"answer", 10, (*world).answer},
 	{"land", 3, (*world).release},
 	{"exits only", 1, (*world).keepToExits},
 	{"liquidate", 1, (*world).liquidate},
@@ -107,7 +108,7 @@ func (w *world) track(o *order, s scene, id string) {
 	poll := time.NewTicker(postponementPoll)
 	defer poll.Stop()
 	for !w.decided(f, poll.C) {
-		if job := must(w.Store.Jobs(w.ctx, []uuid.UUID{uuid.MustParse(f.id)}))[0]; job != nil && job.Attempt > 0 {
+		if job := must(w.Store.Jobs(w.ctx, []uuid.UUID{uuid.MustParse(f.id)}))[0]; job != nil && job.Attempt > 0 || w.awaitsOwner(f) {
 			w.counts["put off"]++
 			w.waiting = append(w.waiting, f)
 			break

@@ -25,6 +25,9 @@ func (w *world) stop() {
 // awaitLapses requires that whatever never reached a block ends without a landing.
 func (w *world) awaitLapses() {
 	for _, f := range slices.Concat(w.waiting, w.held, w.lost) {
+		if w.awaitsOwner(f) {
+			w.deny(f)
+		}
 		if record := w.await(f); record != nil && record.Status != sandbox.StatusExpired && record.Status != sandbox.StatusRejected {
 			w.report(f.box, "an action that lapsed is recorded otherwise", "#%d is %s", f.step, record.Status)
 		}

@@ -106,6 +106,9 @@ type world struct {
 	waiting, held, unread, lost []*flight
 	released                    *flight
 
+	// spent is what all the sandboxes have spent, exits and withdrawals aside.
+	spent int64
+
 	journal  []string
 	findings []finding
 	counts   map[string]int
@@ -127,6 +130,7 @@ func newWorld(t *testing.T, s *stage, seed uint64) *world {
 	w.addPools()
 	w.addBoxes(t)
 	w.addHolders(t)
+	w.addBudget()
 	w.addSpots()
 	w.spreadExtended(t)
 	return w
