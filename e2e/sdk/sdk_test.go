@@ -47,6 +47,7 @@ func newProject(t *testing.T, language string) (p project, source, mint string) 
 	require.NoError(t, err)
 	p = project{t: t, dir: t.TempDir(), env: []string{
 		"A4_API_URL=" + stack.APIURL, "A4_API_KEY=" + box.AgentKey, "A4_SANDBOX=", "MINT=" + coin.String(),
+		"HELD_KEY=" + stack.NewSandbox(t, `{"version": 3, "programs": [], "approval": {"aboveLamports": "1"}}`, teststack.SOL).AgentKey,
 		"FLAKY_URL=" + startFlakyProxy(t, stack.APIURL), "CLOSED_URL=" + closedURL(),
 	}}
 	source = filepath.Join(t.TempDir(), language)

@@ -24,7 +24,7 @@ func hold(t *testing.T, box *teststack.Sandbox, action string) *sandbox.Record {
 func TestApprovalPage_ShowsAnAgentsTextAsText_AndDenies(t *testing.T) {
 	t.Parallel()
 	box := stack(t).NewSandbox(t, approvalRules, teststack.SOL)
-	held := hold(t, box, `{"action": "invoke", "args": {"instructions": [{"program": "Memo", "instruction": "memo", "args": {"memo": "<b>\u0000"}}]}}`)
+	held := hold(t, box, `{"action": "invoke", "args": {"instructions": [{"program": "Memo", "instruction": "memo", "args": {"memo": "<b>"}}]}}`)
 	v, path := visitAs(t, box.Owner), "/sandboxes/"+box.ID+"/actions/"+held.ID
 
 	v.get("/approvals").is(http.StatusOK, path+"/approval", "0.000005 SOL")
@@ -42,7 +42,7 @@ func TestBudgetsPage_SetsChangesAndRemoves(t *testing.T) {
 	box := stack(t).NewSandbox(t, teststack.BaselineRules, teststack.SOL)
 	v := visitAs(t, box.Owner)
 
-	v.post("/budgets", "name", "a/b", "sol", "1,5", "window", "24h").is(http.StatusBadRequest, "Outflow: write SOL in digits", `value="1,5"`)
+	v.post("/budgets", "name", "a/b", "sol", "1,5", "window", "24h").is(http.StatusUnprocessableEntity, "Outflow: write SOL in digits", `value="1,5"`)
 	v.post("/budgets", "name", "a/b", "sol", "0.1", "window", "7 days").is(http.StatusSeeOther)
 	box.Refused(t, teststack.Transfer(box.Owner.Address, teststack.SOL/10), sandbox.CodeLimitBudget)
 

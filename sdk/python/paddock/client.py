@@ -1,9 +1,10 @@
 """An agent's side of the API."""
 
+import logging
 import os
 import time
 import uuid
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, Self, TypedDict, Unpack, cast
 from urllib.parse import quote
 
@@ -35,6 +36,10 @@ def is_done(record: models.Record) -> bool:
     if record["status"] in ("landed", "failed"):
         return record.get("networkFeeLamports") is not None
     return record["status"] in ("rejected", "expired")
+
+
+def log_hold(record: models.Record) -> None:
+    logging.getLogger("paddock").warning("Action %s is held. %s", record["id"], " ".join(record.get("warnings") or []))
 
 
 def segment(name: str) -> str:
@@ -139,10 +144,18 @@ class Sandbox:
     def action(self, action_id: str, *, wait: float = 0) -> models.Record:
         return cast(models.Record, self._transport.request(f"{self._path}/actions/{segment(action_id)}", wait=wait))
 
-    def act(self, action: models.TypedAction, *, idempotency_key: str | None = None, wait: float | None = None) -> models.Record:
+    def act(
+        self,
+        action: models.TypedAction,
+        *,
+        idempotency_key: str | None = None,
+        wait: float | None = None,
+        on_held: Callable[[models.Record], None] = log_hold,
+    ) -> models.Record:
         """Runs an action once, however often its request is repeated, and waits until it is done or `wait` seconds have passed.
 
         A refusal is raised. An action that failed on chain or expired is a record with that status.
+        If the action is held for the owner's approval, which can take an hour, `on_held` is called once and the wait goes on.
         """
         key = checked_key(idempotency_key)
         deadline = time.monotonic() + (float("inf") if wait is None else wait)
@@ -151,11 +164,17 @@ class Sandbox:
             return max(0, min(LONGEST_WAIT, deadline - time.monotonic()))
 
         record = self._submit(action, key, time_left())
-        try:
-            while not is_done(record) and time_left() > 0:
+        told = False
+        while True:
+            if record["status"] == "held" and not told:
+                told = True
+                on_held(record)
+            if is_done(record) or time_left() <= 0:
+                break
+            try:
                 record = self.action(record["id"], wait=time_left())
-        except (Refused, Unavailable, ValueError) as error:
-            raise UnknownOutcome(key) from error
+            except (Refused, Unavailable, ValueError) as error:
+                raise UnknownOutcome(key) from error
         if "refusal" in record:
             raise Refused(record["refusal"])
         return record

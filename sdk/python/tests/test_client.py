@@ -76,6 +76,17 @@ def test_a_stream_that_is_cut_misses_nothing():
                 break
 
 
+def test_a_held_action_is_announced_once_and_is_no_outcome(caplog):
+    box = Client(key=os.environ["HELD_KEY"]).sandbox()
+    memo = {"action": "invoke", "args": {"instructions": [{"program": "Memo", "instruction": "memo", "args": {"memo": "hi"}}]}}
+    held = box.act(memo, wait=0)
+    while held["status"] == "queued":
+        held = box.action(held["id"], wait=0.1)
+    caplog.clear()
+    assert box.act(memo, idempotency_key=held["idempotencyKey"], wait=0.2)["status"] == "held"
+    assert caplog.text.count("Waiting for the owner's approval") == 1
+
+
 def test_a_webhook_is_verified():
     delivery = json.loads(os.environ["DELIVERY"])
     assert verify_webhook(delivery["secret"], delivery["body"], delivery["headers"])["data"]["action"]["status"] == "landed"

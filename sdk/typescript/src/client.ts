@@ -20,6 +20,8 @@ export interface ActOptions {
   idempotencyKey?: string;
   /** The longest to wait. The record that comes back may then not be done. */
   waitSeconds?: number;
+  /** Called once if the action is held for the owner's approval, which can take an hour. The wait goes on. Default: a process warning. */
+  onHeld?: (record: Schemas["Record"]) => void;
 }
 
 export type HistoryFilters = Omit<NonNullable<operations["get-history"]["parameters"]["query"]>, "cursor" | "idempotencyKey">;
@@ -117,17 +119,22 @@ export class Sandbox {
    * Runs an action once, however often its request is repeated, and waits until it is done.
    * A refusal is thrown. An action that failed on chain or expired is a record with that status.
    */
-  async act(action: Action, { idempotencyKey: key = randomUUID(), waitSeconds = Infinity }: ActOptions = {}): Promise<Schemas["Record"]> {
+  async act(action: Action, { idempotencyKey: key = randomUUID(), waitSeconds = Infinity, onHeld = warnOfHold }: ActOptions = {}): Promise<Schemas["Record"]> {
     if (!/^\P{Cc}{1,128}$/u.test(key) || key !== key.trim()) {
       throw new Error("An idempotency key has 1 to 128 printable characters, with no space at either end.");
     }
     const deadline = performance.now() + waitSeconds * 1000;
     const timeLeft = (): number => Math.max(0, Math.min(longestWaitSeconds, (deadline - performance.now()) / 1000));
     let record = await this.#submit(action, key, timeLeft());
-    try {
-      while (!isDone(record) && timeLeft() > 0) record = await this.action(record.id, timeLeft());
-    } catch (error) {
-      throw new UnknownOutcome(key, error);
+    for (let told = false; ; ) {
+      if (record.status === "held" && !told) {
+        told = true;
+        onHeld(record);
+      }
+      if (isDone(record) || timeLeft() <= 0) break;
+      record = await this.action(record.id, timeLeft()).catch((error: unknown) => {
+        throw new UnknownOutcome(key, error);
+      });
     }
     if (record.refusal) throw new Refused(record.refusal);
     return record;
@@ -148,6 +155,10 @@ export class Sandbox {
 /** Whether the status is final and, for a landing, its transaction has been read. */
 function isDone({ status, networkFeeLamports }: Schemas["Record"]): boolean {
   return status === "landed" || status === "failed" ? networkFeeLamports != null : status === "rejected" || status === "expired";
+}
+
+function warnOfHold({ id, warnings }: Schemas["Record"]): void {
+  process.emitWarning(`Action ${id} is held. ${warnings?.join(" ") ?? ""}`);
 }
 
 /** Keeps a name within its own part of a path. No name or id is made of dots alone. */

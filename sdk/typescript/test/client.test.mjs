@@ -64,6 +64,16 @@ test("a stream that is cut misses nothing", async () => {
   assert.equal(waiting.size, 0);
 });
 
+test("a held action is announced once, and is no outcome", async () => {
+  const careful = await new Client({ key: process.env.HELD_KEY }).sandbox();
+  const memo = { action: "invoke", args: { instructions: [{ program: "Memo", instruction: "memo", args: { memo: "hi" } }] } };
+  let held = await careful.act(memo, { waitSeconds: 0 });
+  while (held.status === "queued") held = await careful.action(held.id, 0.1);
+  const told = [];
+  const record = await careful.act(memo, { idempotencyKey: held.idempotencyKey, waitSeconds: 0.2, onHeld: ({ id }) => told.push(id) });
+  assert.deepEqual([record.status, told], ["held", [held.id]]);
+});
+
 test("a webhook is verified", () => {
   const { secret, body, headers } = JSON.parse(process.env.DELIVERY);
   assert.equal(verifyWebhook(secret, body, new Headers(headers)).data.action.status, "landed");
