@@ -18,12 +18,12 @@ import (
 )
 
 // DefaultRate is the most RPC calls a second that an indexer spends on reconciling, on average.
-const DefaultRate = 0.5
+const DefaultRate = 0.4
 
 // A fleet below largeFleet gets a share of the rate, counted as smallFleet at least. That keeps an idle stack's bill low.
 const (
 	smallFleet = 200
-	largeFleet = 5000
+	largeFleet = 4000
 )
 
 const (
