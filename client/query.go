@@ -53,7 +53,7 @@ func listParams(q sandbox.ListQuery) url.Values {
 func historyParams(q sandbox.HistoryQuery) url.Values {
 	return params("cursor", q.Cursor, "limit", number(q.Limit), "status", string(q.Status), "program", q.Program, "mint", q.Mint,
 		"agent", q.Agent, "action", joined(q.Actions), "byOwner", flag(q.ByOwner), "since", q.Since, "until", q.Until,
-		"includeRaw", flag(q.IncludeRaw), "label", joined(q.Labels))
+		"includeRaw", flag(q.IncludeRaw), "includeCosts", flag(q.IncludeCosts), "label", joined(q.Labels))
 }
 
 // All yields the items of every page of a list. It calls page with an empty cursor, then with each next cursor.

@@ -36,6 +36,8 @@ type HistoryQuery struct {
 	// Since and Until are any text that ParseSince reads. A record made exactly at Until is left out.
 	Since, Until string
 	IncludeRaw   bool
+	// IncludeCosts gives each landing its venue fees and its rent.
+	IncludeCosts bool
 	// Labels keeps sandboxes that have all of them, in the history of all an owner's sandboxes.
 	Labels []string
 }

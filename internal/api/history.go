@@ -19,17 +19,18 @@ import (
 
 // HistoryFilters is exported because huma reads no fields through an unexported embedded type.
 type HistoryFilters struct {
-	Cursor     string   `query:"cursor" doc:"The nextCursor of the page before. A page can be short or empty and still have one."`
-	Limit      int      `query:"limit" default:"20" minimum:"1" maximum:"100"`
-	Status     string   `query:"status" doc:"One of the values of a record's status, in any letter case."`
-	Program    string   `query:"program" doc:"The id or name of a program that the action called."`
-	Mint       string   `query:"mint" doc:"A mint that the action moved, or that its request or refusal names."`
-	Agent      string   `query:"agent" doc:"The id or name of the agent that asked."`
-	Actions    []string `query:"action" doc:"Kinds of action, of which any may match: invoke, call, swap, withdraw, external or invalid."`
-	ByOwner    bool     `query:"byOwner" doc:"Only what the owner asked for: no agent's action and no external record."`
-	Since      string   `query:"since" doc:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
-	Until      string   `query:"until" doc:"Only records from before this time, which is written as since is."`
-	IncludeRaw bool     `query:"includeRaw" doc:"Add each landed transaction as the node gave it."`
+	Cursor       string   `query:"cursor" doc:"The nextCursor of the page before. A page can be short or empty and still have one."`
+	Limit        int      `query:"limit" default:"20" minimum:"1" maximum:"100"`
+	Status       string   `query:"status" doc:"One of the values of a record's status, in any letter case."`
+	Program      string   `query:"program" doc:"The id or name of a program that the action called."`
+	Mint         string   `query:"mint" doc:"A mint that the action moved, or that its request or refusal names."`
+	Agent        string   `query:"agent" doc:"The id or name of the agent that asked."`
+	Actions      []string `query:"action" doc:"Kinds of action, of which any may match: invoke, call, swap, withdraw, external or invalid."`
+	ByOwner      bool     `query:"byOwner" doc:"Only what the owner asked for: no agent's action and no external record."`
+	Since        string   `query:"since" doc:"An RFC 3339 time, a date, or an age such as 30m, 24h or 7d."`
+	Until        string   `query:"until" doc:"Only records from before this time, which is written as since is."`
+	IncludeRaw   bool     `query:"includeRaw" doc:"Add each landed transaction as the node gave it."`
+	IncludeCosts bool     `query:"includeCosts" doc:"Add each landing's venue fees and rent."`
 }
 
 type sandboxHistoryInput struct {
@@ -86,6 +87,9 @@ func (s *Server) history(ctx context.Context, query store.HistoryQuery, filters 
 		return page, err
 	}
 	records, next, err := s.store.History(ctx, query)
+	if err == nil && filters.IncludeCosts {
+		err = s.books.AddCosts(ctx, records)
+	}
 	page = wholeList(mapped(records, spellRaw))
 	if next != nil {
 		page.NextCursor = encodeCursor(next.CreatedAt.Format(time.RFC3339Nano), next.ID.String())

@@ -91,6 +91,7 @@ func (s *Server) mount() error {
 	s.fleetRoutes()
 	s.termsRoutes()
 	s.webhookRoutes()
+	s.bookRoutes()
 	s.budgetRoutes()
 	s.approvalRoutes()
 	s.auditRoutes()

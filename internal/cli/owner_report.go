@@ -67,13 +67,15 @@ func (a *app) writeReport(report *sandbox.Report) {
 		return timestamp(*at) + " UTC"
 	}
 	a.linef("Profit and loss in SOL, from %s until %s\n", bound(report.From, "the start"), bound(report.Until, "now"))
+	// A mint or an agent has no SOL of its own, and so no value to show.
+	hasValue := report.By != "mint" && report.By != "agent"
 	line := func(name string, s sandbox.Statement) []any {
 		return []any{
 			name, gainOrLoss(s.ProfitLamports), signedSOL(s.RealizedLamports), signedSOL(s.UnrealizedLamports),
-			plainSOL(s.NetworkFeesLamports), plainSOL(s.ValueLamports), s.Landings,
+			plainSOL(s.NetworkFeesLamports), plainSOL(pick(hasValue, s.ValueLamports, s.ClosingCostLamports)), s.Landings,
 		}
 	}
-	rows := [][]any{{strings.ToUpper(report.By), "PROFIT", "REALIZED", "UNREALIZED", "NETWORK FEES", "VALUE", "LANDINGS"}}
+	rows := [][]any{{strings.ToUpper(report.By), "PROFIT", "REALIZED", "UNREALIZED", "NETWORK FEES", pick(hasValue, "VALUE", "COST HELD"), "LANDINGS"}}
 	for _, row := range report.Rows {
 		rows = append(rows, line(cmp.Or(row.Name, row.Key)+pick(row.Lent, " (lent)", ""), row.Statement))
 	}

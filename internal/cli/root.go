@@ -119,7 +119,7 @@ func (a *app) ownerCommand() *cobra.Command {
 		a.verifyCommand(), a.reconcileCommand(),
 		a.fundCommand(), a.ownerWithdrawCommand(), a.sweepCommand(), a.liquidateCommand(), a.applyCommand(),
 		a.budgetCommand(), a.approvalsCommand(), a.approveCommand(), a.denyCommand(),
-		a.ownerHistoryCommand(), a.ownerHoldingsCommand(), a.ownerWatchCommand(), a.logCommand(), a.webhookCommand(), a.signOutCommand(),
+		a.ownerHistoryCommand(), a.ownerHoldingsCommand(), a.reportCommand(), a.ownerWatchCommand(), a.logCommand(), a.webhookCommand(), a.signOutCommand(),
 		a.signInCommand(), a.signMessageCommand(), a.ownerTokenCommand(), a.archiveCommand(),
 	)
 	cmd.PersistentPreRun = func(*cobra.Command, []string) { a.ownerOnly = true }

@@ -55,7 +55,7 @@ func (f *historyFlags) build() sandbox.HistoryQuery {
 	for _, text := range []*string{&query.Cursor, &query.Program, &query.Mint, &query.Agent} {
 		*text = strings.TrimSpace(*text)
 	}
-	query.Status, query.Actions = f.status.value, *f.kinds
+	query.Status, query.Actions, query.IncludeCosts = f.status.value, *f.kinds, f.csv
 	query.Limit = cmp.Or(f.limit.value, pick(f.all, sandbox.MaxHistoryLimit, sandbox.DefaultHistoryLimit))
 	if f.since.set {
 		query.Since = f.since.value.UTC().Format(time.RFC3339Nano)

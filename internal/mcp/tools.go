@@ -63,7 +63,7 @@ func selectTool() tool {
 
 func statusTool() tool {
 	return sandboxTool("sandbox_status", "Sandbox status",
-		"Get the sandbox's status (active or paused), its SOL balance in lamports (1 SOL = 1000000000), the actions granted to you, "+
+		"Get the sandbox's status (active or paused), its SOL balance in lamports (1 SOL = 1000000000), your profit so far, the actions granted to you, "+
 			"and what remains of each spend limit in its rolling window. Check it before spending: a buy needs its amount plus slippage and rent to fit in `remaining`.",
 		func(ctx context.Context, box *client.Sandbox, _ target) (*sandbox.Detail, error) {
 			return box.Status(ctx)

@@ -82,6 +82,7 @@ var (
 		"GET /budgets":               (*visit).showBudgets,
 		"POST /budgets":              (*visit).setBudget,
 		"POST /budgets/remove":       (*visit).removeBudget,
+		"GET /statement":             (*visit).downloadStatement,
 		"GET /history":               (*visit).showHistory,
 		"GET /log":                   (*visit).showLog,
 		"GET /live":                  (*visit).streamChanges,

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"paddock/sandbox"
 )
@@ -11,8 +12,9 @@ type sandboxesPage struct {
 	Items    []sandbox.Summary
 	Pager    pager
 	Filtered bool
-	// Totals reads every balance, so only the first page of the whole list has it.
+	// Totals reads every balance, as Fleet does, so only the first page of the whole list has them.
 	Totals *sandbox.FleetHoldings
+	Fleet  *fleetView
 	// AnyActive and AnyPaused are about all the owner's sandboxes, whatever the filter.
 	AnyActive, AnyPaused bool
 }
@@ -33,7 +35,10 @@ func (v *visit) showSandboxes() error {
 		slices.ContainsFunc(page.Items, func(box sandbox.Summary) bool { return box.ExitsOnly }))
 	if !page.Filtered && query.Cursor == "" {
 		// The list, and above all its pause buttons, must work without the totals.
-		page.Totals, _ = v.owner.Holdings(v.ctx())
+		var totals sync.WaitGroup
+		totals.Go(func() { page.Totals, _ = v.owner.Holdings(v.ctx()) })
+		page.Fleet = v.fleet()
+		totals.Wait()
 	}
 	return v.render("sandboxes", page)
 }

@@ -159,7 +159,7 @@ async function watch() {
 }
 
 async function pauseAndRevoke() {
-  await follow("Sandboxes");
+  await follow("Fleet");
   await press("Pause all");
   await press("Yes, pause all");
   await see("paused", "table");
@@ -228,7 +228,7 @@ async function goBackInHistory(base) {
 
 async function signOnceWithALedger(base) {
   await page.goto("/");
-  await follow("Sandboxes");
+  await follow("Fleet");
   await press("New sandbox");
   await page.keyboard.type("second");
   await page.keyboard.press("Enter");
