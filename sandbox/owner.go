@@ -105,7 +105,7 @@ type LogQuery struct {
 // WebhookSpec says where to deliver which events.
 type WebhookSpec struct {
 	URL string `json:"url"`
-	// Events are among "action.completed", "action.held", "sandbox.paused" and "landing.violation". None means these.
+	// Events are among "action.completed", "action.held", "sandbox.paused", "loss.exceeded" and "landing.violation". None means these.
 	// "deposit.received", "balance.low" and "limit.near" are sent only if they are named.
 	Events []string `json:"events,omitempty"`
 	// LowLamports is the balance below which "balance.low" is sent. The default is 0.01 SOL.

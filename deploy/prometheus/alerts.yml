@@ -16,6 +16,21 @@ groups:
           summary: An action that was recorded as expired had landed, and may have been sent again.
           runbook: docs/monitoring.md#paddockfalseexpiry
 
+      - alert: PaddockLossStop
+        expr: sum(increase(paddock_loss_stops_total[15m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: A loss limit has been passed, and its sandboxes are stopped until their owner resumes them.
+          runbook: docs/monitoring.md#paddocklossstop
+
+      - alert: PaddockLossChecksStalled
+        expr: time() - max(paddock_loss_last_check_timestamp_seconds) > 60
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Loss limits are not being checked, so none can stop a sandbox.
+          runbook: docs/monitoring.md#paddocklosschecksstalled
+
       - alert: PaddockLandingsPartlyJudged
         expr: sum(increase(paddock_landings_partly_judged_total[15m])) > 0
         labels: { severity: warning }

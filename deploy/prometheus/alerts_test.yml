@@ -62,6 +62,34 @@ tests:
               summary: An action that was recorded as expired had landed, and may have been sent again.
               runbook: docs/monitoring.md#paddockfalseexpiry
 
+  - name: one loss stop
+    interval: 1m
+    input_series:
+      - { series: 'paddock_loss_stops_total', values: 0x5 1x30 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PaddockLossStop }
+      - eval_time: 7m
+        alertname: PaddockLossStop
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: A loss limit has been passed, and its sandboxes are stopped until their owner resumes them.
+              runbook: docs/monitoring.md#paddocklossstop
+
+  - name: loss checks that stop after ten minutes
+    interval: 1m
+    input_series:
+      - { series: 'paddock_loss_last_check_timestamp_seconds', values: 0+60x10 600x10 }
+    alert_rule_test:
+      - { eval_time: 10m, alertname: PaddockLossChecksStalled }
+      - eval_time: 14m
+        alertname: PaddockLossChecksStalled
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Loss limits are not being checked, so none can stop a sandbox.
+              runbook: docs/monitoring.md#paddocklosschecksstalled
+
   - name: one landing partly judged
     interval: 1m
     input_series:

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gagliardetto/solana-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -49,6 +50,21 @@ func TestLiquidate_PausedWithNoAgent_SellsWhatHasAVenueAndListsTheRest(t *testin
 	require.Len(t, entries, 1)
 	assert.Contains(t, entries[0].Actor, "guardian")
 	assert.Equal(t, sandbox.StatePaused, must(box.Owned.Status(ctx))(t).Status)
+}
+
+func TestLiquidate_OnRaydium_SellsInTheRulesPool(t *testing.T) {
+	t.Parallel()
+	stack := sharedStack(t)
+	token := must(stack.Chain.CreateMint(localnet.MintOptions{}))(t)
+	pool := must(stack.Chain.CreateRaydiumPool(solana.WrappedSol, 100*sol, token, 1e12))(t)
+	box := stack.NewSandbox(t, fmt.Sprintf(`{"version": 3, "programs": [{"name": "Raydium AMM", "markets": ["%s"]}], "transferAllowlist": []}`, pool), sol)
+	box.Land(t, fmt.Sprintf(`{"action": "swap", "args": {"from": "SOL", "to": "%s", "amount": "100000000"}}`, token))
+
+	result := liquidate(t, box.Owner.Owner, all)[0]
+
+	assert.Equal(t, 1, landed(result))
+	assert.Empty(t, result.Remaining)
+	assert.Zero(t, stack.Chain.TokenBalance(box.Wallet, token))
 }
 
 func TestLiquidate_KeepsToTheSignedRules(t *testing.T) {

@@ -43,6 +43,10 @@ func (s *Server) resume(ctx context.Context, req *request, in *withBody[sandbox.
 	if err == nil {
 		err = refuseArchived(boxes)
 	}
+	if err == nil && req.role() == sandbox.RoleOwner {
+		stopped := slices.DeleteFunc(slices.Clone(boxes), func(box store.Sandbox) bool { return box.LossStop == "" })
+		err = s.losses.Forgive(ctx, mapped(stopped, idOf))
+	}
 	if err != nil {
 		return page, err
 	}
@@ -56,6 +60,15 @@ func (s *Server) resume(ctx context.Context, req *request, in *withBody[sandbox.
 	}
 	return page, refuseWithheld(req, in.Body, page.Items, sandbox.RoleOwner, "Lifting a loss stop",
 		func(box sandbox.StateChange) bool { return box.LossStop != "" })
+}
+
+// lossLimits gives none if the books cannot be read, which must not hide the rest of a status.
+func (s *Server) lossLimits(ctx context.Context, sandboxID uuid.UUID) []sandbox.LimitStatus {
+	limits, err := s.losses.Status(ctx, sandboxID)
+	if err != nil {
+		s.log.WarnContext(ctx, "read loss limits", "sandbox", sandboxID, "error", err)
+	}
+	return limits
 }
 
 // reportStates announces the sandboxes that changed, and gives them all as they now stand.

@@ -152,7 +152,7 @@ func (s *Server) status(ctx context.Context, req *request, _ *none) (*sandbox.De
 	if _, refused := errors.AsType[*sandbox.Refusal](err); err != nil && !refused {
 		return nil, err
 	}
-	detail.Limits = append(detail.Limits, limits...)
+	detail.Limits = append(append(detail.Limits, limits...), s.lossLimits(ctx, req.Sandbox.ID)...)
 	return detail, nil
 }
 

@@ -24,6 +24,7 @@ import (
 	"paddock/internal/books"
 	"paddock/internal/holdings"
 	"paddock/internal/indexer"
+	"paddock/internal/losses"
 	"paddock/jobs"
 	"paddock/sandbox"
 	"paddock/store"
@@ -75,6 +76,7 @@ type Server struct {
 	previewer  *jobs.Previewer
 	feed       *jobs.Feed
 	holdings   *holdings.Service
+	losses     *losses.Limits
 	books      *books.Books
 	reads      *reads.Reader
 
@@ -105,6 +107,7 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	s.ownerStore = ownerstore.New(deps.Store)
 	s.intake = jobs.NewIntake(deps, jobs.IntakeConfig{Queues: config.Queues, MaxQueueDepth: config.MaxQueueDepth})
 	s.previewer = jobs.NewPreviewer(deps)
+	s.losses = losses.New(deps)
 	s.feed = jobs.NewFeed(deps.Redis)
 	s.holdings = holdings.New(deps.Store, deps.RPC, deps.Registry, deps.Metrics, holdings.Config{Logger: deps.Logger})
 	s.books = books.New(deps)

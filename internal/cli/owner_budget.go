@@ -26,9 +26,10 @@ func (a *app) setBudgetCommand() *cobra.Command {
 	labels := labelFlag(cmd)
 	whole := parsedFlag(cmd, "sol", "the most `SOL` that may leave them in the window", wording.ParseSOL)
 	lamports := parsedFlag(cmd, "lamports", "the same in `lamports`", parseLamports)
+	loss := parsedFlag(cmd, "loss-sol", "the loss in `SOL` past which they go to exits only, until you resume them", wording.ParseSOL)
 	window := parsedFlag(cmd, "window", "the `length` of the rolling window, such as 24h or 7d", parseWindow)
 	cmd.MarkFlagsMutuallyExclusive("sol", "lamports")
-	cmd.MarkFlagsOneRequired("sol", "lamports")
+	cmd.MarkFlagsOneRequired("sol", "lamports", "loss-sol")
 	_ = cmd.MarkFlagRequired("window")
 	var yes bool
 	yesFlag(cmd, &yes)
@@ -36,6 +37,9 @@ func (a *app) setBudgetCommand() *cobra.Command {
 		terms := sandbox.BudgetTerms{Labels: *labels, WindowSeconds: window.value}
 		if whole.set || lamports.set {
 			terms.Lamports = pick(whole.set, &whole.value, &lamports.value)
+		}
+		if loss.set {
+			terms.LossLamports = &loss.value
 		}
 		if err := terms.Validate(); err != nil {
 			return usageError{err}

@@ -1,12 +1,14 @@
 package cli_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"paddock/internal/dev/localnet"
+	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
@@ -40,6 +42,21 @@ func TestOwner_ExitsOnlyAndLiquidate_ReportEachSandboxAndExitByTheOutcome(t *tes
 	left := asJSON[sandbox.Page[sandbox.Liquidation]](sh, 1, "owner liquidate "+trader.Name).Items[0].Remaining
 	require.Len(t, left, 1)
 	assert.Equal(t, plain.String(), left[0].Mint)
+}
+
+func TestOwnerBudget_LossSol_StopsItsSandboxesUntilTheOwnerResumes(t *testing.T) {
+	t.Parallel()
+	stack := sharedStack(t)
+	box := stack.NewSandbox(t, teststack.BaselineRules, teststack.SOL)
+	sh := ownerShell(t, stack, box.Owner)
+	manager := sh.with("A4_OWNER_KEYPAIR", "").with("A4_OWNER_TOKEN", box.Owner.As(t, sandbox.RoleManager).Token())
+	assert.Contains(t, sh.ok("owner budget set fees --loss-sol 0.000001 --window 1h"), "0.000001 SOL of loss")
+
+	box.Land(t, teststack.Withdraw(1000))
+
+	testenv.Eventually(t, "the stop", func() bool { return strings.Contains(sh.ok("owner list"), "exits only") })
+	assert.Contains(t, manager.fails(77, "owner resume --all"), "loss stop")
+	assert.Contains(t, sh.ok("owner resume --all"), "active")
 }
 
 func TestOwnerApply_ExitsOnlyAndLiquidate_OnlyEverTighten(t *testing.T) {

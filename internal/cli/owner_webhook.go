@@ -13,7 +13,7 @@ import (
 
 func (a *app) webhookCommand() *cobra.Command {
 	add := &cobra.Command{Use: "add URL", Short: "Deliver events to a URL, and show the signing secret once", Args: cobra.ExactArgs(1)}
-	events := wordsFlag(add, "events", "only these `events`: action.completed, action.held, sandbox.paused, landing.violation; "+
+	events := wordsFlag(add, "events", "only these `events`: action.completed, action.held, sandbox.paused, loss.exceeded, landing.violation; "+
 		"and, sent only if named, deposit.received, balance.low, limit.near")
 	low := parsedFlag(add, "low-sol", "the `SOL` below which balance.low is sent (default 0.01)", wording.ParseSOL)
 	add.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {

@@ -21,6 +21,7 @@ import (
 	"paddock/internal/base/priority"
 	"paddock/internal/books"
 	"paddock/internal/indexer/landing"
+	"paddock/internal/losses"
 	"paddock/jobs"
 )
 
@@ -96,6 +97,7 @@ func (ix *Indexer) Run(ctx context.Context) error {
 		periodic.Task{Name: "reporting false expiries", Interval: falseExpiryInterval, Logger: ix.Logger, Do: ix.reportFalseExpiries}.Run(ctx)
 	})
 	services.Go(func() { books.New(ix.Deps).Run(ctx) })
+	services.Go(func() { losses.New(ix.Deps).Run(ctx) })
 	services.Go(func() {
 		periodic.Task{Name: "finalizing deposits", Interval: depositInterval, Logger: ix.Logger, Do: ix.finalizeDeposits}.Run(ctx)
 	})

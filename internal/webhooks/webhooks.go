@@ -27,6 +27,7 @@ const (
 	EventActionCompleted  = "action.completed"
 	EventActionHeld       = "action.held"
 	EventLandingViolation = "landing.violation"
+	EventLossExceeded     = "loss.exceeded"
 	EventSandboxPaused    = "sandbox.paused"
 )
 
@@ -51,7 +52,7 @@ var defaultBackoff = []time.Duration{
 
 // Events lists the events of a webhook that names none, in order of name.
 func Events() []string {
-	return []string{EventActionCompleted, EventActionHeld, EventLandingViolation, EventSandboxPaused}
+	return []string{EventActionCompleted, EventActionHeld, EventLandingViolation, EventLossExceeded, EventSandboxPaused}
 }
 
 // NewSecret makes a signing secret in the Standard Webhooks format.

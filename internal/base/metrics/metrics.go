@@ -39,10 +39,11 @@ type Metrics struct {
 	backfill, webhooks, requests *closedCounter
 	backfillRemaining            *prometheus.GaugeVec
 
-	rpc   rpcMetrics
-	pool  *poolCollector
-	audit auditMetrics
-	fleet fleetMetrics
+	rpc    rpcMetrics
+	pool   *poolCollector
+	audit  auditMetrics
+	losses lossMetrics
+	fleet  fleetMetrics
 }
 
 // New makes the metrics, with every known series present at zero so that its first increase shows in a rate.
@@ -56,6 +57,7 @@ func New() *Metrics {
 	m.defineIndexer()
 	m.defineAudit()
 	m.defineFleet()
+	m.defineLosses()
 	m.defineRPC()
 	m.definePool()
 	return m
