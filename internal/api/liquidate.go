@@ -34,8 +34,8 @@ func (s *Server) liquidate(ctx context.Context, req *request, in *liquidateInput
 	// The name covers who asks and on what terms, so that nobody's sales pass under another's entry in the log.
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", key, acting.Actor(ctx, req.Owner), slippage))
 	results, err := liquidation.Run(ctx, liquidation.Deps{
-		Store: s.store, Intake: s.intake, Holdings: s.holdings, Builder: chain.NewBuilder(s.deps.Registry, s.deps.RPC), Logger: s.log,
-		Await: s.awaitRecord, Stopping: s.stopping,
+		Store: s.store, Intake: s.intake, Holdings: s.holdings, Direct: chain.NewBuilder(s.deps.Registry, s.deps.RPC), Routed: s.deps.NewBuilder(),
+		Logger: s.log, Await: s.awaitRecord, Stopping: s.stopping,
 		Rules: func(ctx context.Context, box store.Sandbox) (*sandbox.Rules, error) {
 			rules, _, err := s.rulesInForce(ctx, box)
 			return rules, err

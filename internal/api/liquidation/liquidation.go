@@ -28,6 +28,8 @@ import (
 const (
 	// looksAtOnce bounds the reads of the database and the node, which a liquidation shares with pauses and withdrawals.
 	looksAtOnce = 32
+	// Searches for a route wait for a service, and so take turns apart from the reads.
+	searchesAtOnce = 16
 	// A caller who does not wait for outcomes still gives the liquidation this long to start its sales.
 	leastWorkTime = 5 * time.Second
 	retryDelay    = 500 * time.Millisecond
@@ -38,8 +40,9 @@ type Deps struct {
 	Store    *store.Store
 	Intake   *jobs.Intake
 	Holdings *holdings.Service
-	Builder  *chain.Builder
-	Logger   *slog.Logger
+	// Direct prices from the chain alone, and Routed also asks a service for routes.
+	Direct, Routed *chain.Builder
+	Logger         *slog.Logger
 	// Stopping is closed when the server shuts down.
 	Stopping <-chan struct{}
 	// Rules gives a sandbox's verified rules, or nil if it has none.
@@ -60,13 +63,13 @@ type Order struct {
 type run struct {
 	Deps
 	Order
-	looks   *semaphore.Weighted
-	markets markets
+	looks, searches *semaphore.Weighted
+	markets         markets
 }
 
 // Run sells until all is done or the deadline passes. One sandbox's trouble holds up no other.
 func Run(ctx context.Context, deps Deps, order Order) ([]sandbox.Liquidation, error) {
-	r := &run{Deps: deps, Order: order, looks: semaphore.NewWeighted(looksAtOnce)}
+	r := &run{Deps: deps, Order: order, looks: semaphore.NewWeighted(looksAtOnce), searches: semaphore.NewWeighted(searchesAtOnce)}
 	ids := make([]uuid.UUID, len(order.Sandboxes))
 	for i, box := range order.Sandboxes {
 		ids[i] = box.ID

@@ -19,7 +19,7 @@ const (
 	// baseFee is the least that a sale costs.
 	baseFee = 5000
 	// Anyone can send a wallet tokens that have no market, and looking for a route takes requests for each.
-	maxRouteSearches = 50
+	maxRouteSearches = 10
 )
 
 var errStaleHoldings = errors.New("the chain could not be read, and a snapshot may lack a token")
@@ -59,7 +59,9 @@ func (s *seller) choose(ctx context.Context, tokens []sandbox.TokenHolding, reas
 		return nil, err
 	}
 	var wanted []chain.Sale
+	bought := map[string]bool{}
 	for _, token := range tokens {
+		bought[token.Mint] = token.AcquiredBySandbox
 		switch {
 		case refused:
 			reasons[token.Mint] = unverified.Message
@@ -77,7 +79,7 @@ func (s *seller) choose(ctx context.Context, tokens []sandbox.TokenHolding, reas
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	quotes, err := s.Builder.QuoteSales(ctx, 0, wanted)
+	quotes, err := s.Direct.QuoteSales(ctx, 0, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +88,7 @@ func (s *seller) choose(ctx context.Context, tokens []sandbox.TokenHolding, reas
 	for i, quote := range quotes {
 		one := sale{mint: wanted[i].Mint.String(), slippageBps: s.slippageUnder(rules)}
 		if quote == nil && searching {
-			if quote, err = s.searchRoute(ctx, one, rules); err != nil {
+			if quote, err = s.searchRoute(ctx, one, rules, bought[one.mint]); err != nil {
 				return nil, err
 			}
 		}
@@ -113,8 +115,8 @@ func (s *seller) slippageUnder(rules *sandbox.Rules) int {
 }
 
 // searchRoute asks every venue that the rules enable. If none has an offer, it notes why and gives nil.
-func (s *seller) searchRoute(ctx context.Context, one sale, rules *sandbox.Rules) (*sandbox.Quote, error) {
-	if len(s.unsellable) >= maxRouteSearches {
+func (s *seller) searchRoute(ctx context.Context, one sale, rules *sandbox.Rules, bought bool) (*sandbox.Quote, error) {
+	if !bought && len(s.unsellable) >= maxRouteSearches {
 		s.unsellable[one.mint] = fmt.Sprintf("No curve or pool that the rules allow buys it, and no route was sought after %d other tokens had none.", maxRouteSearches)
 		return nil, nil
 	}
@@ -122,8 +124,20 @@ func (s *seller) searchRoute(ctx context.Context, one sale, rules *sandbox.Rules
 	if err != nil {
 		return nil, err
 	}
-	quote, err := s.Builder.Quote(ctx, chain.PlanRequest{Action: one.action(), Wallet: wallet, Rules: rules})
-	if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused {
+	s.looks.Release(1)
+	defer func() { _ = s.looks.Acquire(context.WithoutCancel(ctx), 1) }() // Only the end of a context fails it.
+	if err := s.searches.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.searches.Release(1)
+	quote, err := s.Routed.Quote(ctx, chain.PlanRequest{Action: one.action(), Wallet: wallet, Rules: rules})
+	refusal, refused := errors.AsType[*sandbox.Refusal](err)
+	if refused && refusal.Code == sandbox.CodeGuardUnavailable {
+		if s.unanswered++; s.unanswered < maxTries || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+	if refused {
 		s.unsellable[one.mint] = refusal.Message
 		return nil, nil
 	}

@@ -25,6 +25,8 @@ type seller struct {
 	tries map[string][]sandbox.Record
 	// unsellable says by mint why no venue makes an offer, so that none is asked twice.
 	unsellable map[string]string
+	// unanswered counts the searches for a route that got no answer.
+	unanswered int
 }
 
 // sale is all of one token.
