@@ -23,7 +23,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-var sharedStack = teststack.Shared(teststack.Options{APIs: 2})
+var sharedStack = teststack.Shared(teststack.Options{Pump: true, APIs: 2})
 
 const (
 	sol      = teststack.SOL

@@ -13,7 +13,7 @@ func quoteTool() tool {
 		From        string           `json:"from" jsonschema:"What you pay with: a mint's address, or SOL."`
 		To          string           `json:"to" jsonschema:"What you get: a mint's address, or SOL."`
 		Amount      sandbox.Quantity `json:"amount" jsonschema:"Lamports or raw token units of from, or all."`
-		SlippageBps *uint16          `json:"slippageBps,omitempty" jsonschema:"Sets minOut in the answer. Default 100, which is 1%."`
+		SlippageBps *int             `json:"slippageBps,omitempty" jsonschema:"Sets minOut in the answer. Default 100, which is 1%."`
 		MinOut      *sandbox.Amount  `json:"minOut,omitempty" jsonschema:"In place of slippageBps: the least output, in raw units."`
 	}
 	return sandboxTool("sandbox_quote", "Quote a swap",
@@ -22,6 +22,9 @@ func quoteTool() tool {
 		func(ctx context.Context, box *client.Sandbox, in input) (*sandbox.Quote, error) {
 			args := sandbox.Args{From: in.From, To: in.To, Amount: &in.Amount, MinOut: in.MinOut}
 			if in.SlippageBps != nil {
+				if *in.SlippageBps < 0 {
+					return nil, invalid("slippageBps is %d.", *in.SlippageBps).WithHint("Give 0 to 10000, or leave it out.")
+				}
 				args.SlippageBps = new(sandbox.Amount(*in.SlippageBps))
 			}
 			return box.Quote(ctx, args)

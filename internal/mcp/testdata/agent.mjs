@@ -35,6 +35,8 @@ const [buy, sell, withdraw] = tools
 const { items } = await call("sandbox_list");
 await call("sandbox_select", { sandbox: items[0].name });
 assert.equal((await call("sandbox_rules")).programs[0].name, "Pump.fun");
+assert.equal((await call("sandbox_token", { mint })).venues[0].venue, "Pump.fun");
+assert.equal((await call("sandbox_quote", buy.args)).amountIn, buy.args.amount);
 assert.equal((await call("sandbox_preview", buy)).pass, true);
 const bought = await call("sandbox_invoke", buy);
 assert.equal(bought.status, "landed");
@@ -43,7 +45,7 @@ assert.equal((await call("sandbox_action", { idempotencyKey: buy.idempotencyKey,
 assert.equal((await call("sandbox_holdings")).tokens[0].amount, bought.tokenDeltas[0].delta);
 
 const { limits } = await call("sandbox_status");
-buy.args.input.lamports = limits.find((limit) => limit.program).cap;
+buy.args.amount = limits.find((limit) => limit.program).cap;
 const refusal = await call("sandbox_invoke", { ...buy, idempotencyKey: "too-much" }, true);
 assert.deepEqual([refusal.code, refusal.rule, refusal.hint.length > 0], ["sandbox-limit-window", "window-cap", true]);
 
