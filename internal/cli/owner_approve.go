@@ -39,15 +39,17 @@ func (a *app) approveCommand() *cobra.Command {
 	var yes bool
 	yesFlag(cmd, &yes)
 	cmd.RunE = a.asOwner(func(ctx context.Context, owner *client.Owner, args []string) error {
+		if !*dryRun {
+			if err := elsewhere.checkSigner(ctx, owner, "Approving"); err != nil {
+				return err
+			}
+		}
 		draft, err := owner.DraftApproval(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		if *dryRun {
 			return a.print(draft, func() { a.writeHeld(&draft.Action) })
-		}
-		if err := elsewhere.checkSigner(ctx, owner, "Approving"); err != nil {
-			return err
 		}
 		a.asNotes(a.json || elsewhere.messageOut == "-", func() { a.writeHeld(&draft.Action) })
 		if err := a.confirm(ctx, yes || elsewhere.inUse(), "Approve this action?"); err != nil {

@@ -51,7 +51,7 @@ func TestOwnerToken_EachRoleDoesItsPartAndExits77OnTheRest(t *testing.T) {
 		{manager, "owner create second"}, {manager, "owner agent create second"},
 		{owner, "owner rules sign rules.json"}, {owner, "owner apply fleet.json"}, {owner, "owner label other"}, {owner, "owner archive second"},
 		{owner, "owner token create mine --role viewer"}, {owner, "owner token revoke on-call"}, {owner, "owner budget set all --sol 1 --window 1h"},
-		{owner, "owner fund --sol 0.1"},
+		{owner, "owner fund --sol 0.1"}, {owner, "owner approve " + box.ID},
 	} {
 		for role, holder := range roles {
 			if role < command.least {
