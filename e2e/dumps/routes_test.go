@@ -25,6 +25,7 @@ import (
 	"paddock/internal/testkit/jupiterapi"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
+	"paddock/internal/wording"
 	"paddock/sandbox"
 )
 
@@ -166,6 +167,7 @@ func TestJupiter_APurchase_CanBeSoldPastASpentLimit(t *testing.T) {
 		route, _ := m.routeIn(record)
 		require.Equal(t, []any{form, m.held(), uint16(100)}, []any{route.Name, route.Quote, route.SlippageBps})
 		require.Contains(t, record.Programs, sandbox.ProgramRef{ProgramID: lighthouse.ID.String(), Name: "Lighthouse"}, "Jupiter turns assertions on")
+		require.Equal(t, "Jupiter."+form, wording.InstructionNames(record.Instructions))
 		m.Refused(t, m.buy(""), sandbox.CodeLimitWindow)
 
 		require.True(t, must(m.preview(m.sellAll())).Exit)

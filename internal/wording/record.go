@@ -8,6 +8,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/internal/base/baseline"
+	"paddock/internal/base/lighthouse"
 	"paddock/sandbox"
 )
 
@@ -65,11 +66,11 @@ func InstructionNames(instructions []sandbox.Instruction) string {
 // interest ranks a program's own calls above the baseline's, and those above what Paddock adds to every transaction.
 func interest(instruction sandbox.Instruction) int {
 	id, err := solana.PublicKeyFromBase58(instruction.Program)
-	if err != nil || baseline.ByID(id) == nil {
+	if err != nil || (baseline.ByID(id) == nil && id != lighthouse.ID) {
 		return 3
 	}
 	switch id {
-	case solana.ComputeBudget:
+	case solana.ComputeBudget, lighthouse.ID:
 		return 0
 	case solana.MemoProgramID:
 		return 1
