@@ -76,6 +76,7 @@ func (w *world) judge(b *box, o *order, landed *localnet.Landed) {
 	w.judgeTokens(b, o, landed)
 	w.judgeFloor(b, o, landed)
 	w.countExtensions(landed)
+	w.countRoutes(landed)
 }
 
 // judgeTip gives what the relay's accounts gained, which must be nothing or the one tip of the workers' settings.

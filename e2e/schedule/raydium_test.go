@@ -54,6 +54,7 @@ func (w *world) swap(s scene, o *order) {
 	if !ok {
 		return
 	}
+	w.chooseAnswers(s)
 	args := object{"from": sandbox.SOL, "to": s.mint.address, "amount": pick(w, sol/100, sol/20, sol/6)}
 	if t.sell {
 		args = object{"from": s.mint.address, "to": sandbox.SOL, "amount": pick[any](w, "all", w.share(s.mint.of(s.box.Wallet)))}

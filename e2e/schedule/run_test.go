@@ -41,7 +41,11 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 // PADDOCK_SEED runs other worlds, from that one on.
 func TestSchedule_AnyOrderOfLandings_KeepsTheRules(t *testing.T) {
-	run(t, 5*stepsPerWorld)
+	worlds := uint64(5)
+	if testenv.HasDumps() {
+		worlds = worldsWithDumps
+	}
+	run(t, worlds*stepsPerWorld)
 }
 
 // A stage is a stack whose node holds every transaction, and makes a block only when told to.
@@ -57,13 +61,14 @@ var actionID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 func newStage(t *testing.T) *stage {
 	s := &stage{ctx: t.Context()}
-	s.Stack = teststack.Start(t, teststack.Options{Pump: true, Delivery: func(chain *localnet.Chain) *jobs.Delivery {
+	s.Stack = teststack.Start(t, teststack.Options{Pump: true, Jupiter: testenv.HasDumps(), Delivery: func(chain *localnet.Chain) *jobs.Delivery {
 		s.relay = must(chain.NewRelay(localnet.RelayRules{LeastTip: relayTip}))
 		return &jobs.Delivery{Relays: []jobs.Relay{{Name: "relay", URL: s.relay.URL(), TipLamports: relayTip, TipAccounts: s.relay.TipAccounts}}}
 	}})
 	s.builder = chain.NewBuilder(s.Registry, s.RPC)
 	// With no script the forwarder accepts any call, so it serves as a transfer hook.
 	require.NoError(t, s.Chain.AddProgram(forwarder.ID, forwarder.Build(t)))
+	s.deployDumps(t)
 	s.Chain.PauseSlots()
 	s.hold(s.Chain.Endpoint)
 	s.hold(s.relay.Endpoint)
@@ -157,6 +162,7 @@ func run(t *testing.T, steps uint64) {
 
 	// Refusing everything would keep every rule.
 	assert.Greater(t, counts["landed"], counts["asked"]/5, "too few actions landed")
+	assertRoutesLanded(t, counts)
 	assert.Positive(t, counts["tipped"])
 	assert.Positive(t, counts["landed on approval"])
 	assert.Positive(t, counts["accepted from a token"])

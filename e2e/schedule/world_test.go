@@ -128,6 +128,7 @@ func newWorld(t *testing.T, s *stage, seed uint64) *world {
 	}
 	w.addMints(t)
 	w.addPools()
+	w.offerPools(t)
 	w.addBoxes(t)
 	w.addHolders(t)
 	w.addBudget()
@@ -186,7 +187,7 @@ func (w *world) addBoxes(t *testing.T) {
 		if b.profile.allowsRelay {
 			allowlist = append(allowlist, w.relay.TipAccounts[0]) // It is not trusted for that.
 		}
-		w.signRules(b, b.profile.document(allowlist, w.coins[0].address, w.pools))
+		w.signRules(b, w.routed(t, b.profile.document(allowlist, w.coins[0].address, w.pools)))
 	}
 }
 
