@@ -97,7 +97,7 @@ func TestTypeScript_InstalledByPath_TradesAndPassesItsTests(t *testing.T) {
 
 	require.Contains(t, p.run(node, "bot.mjs", mint, "0.1"), "landed")
 	p.env = append(p.env, "DELIVERY="+realDelivery(t))
-	require.Contains(t, p.run(node, "--test", "--test-reporter=tap", "client.test.mjs"), "# pass 7")
+	require.Contains(t, p.run(node, "--test", "--test-reporter=tap", "client.test.mjs"), "# pass 8")
 }
 
 func TestModels_AreThoseOfTheOpenAPIDocument(t *testing.T) {
