@@ -102,7 +102,10 @@ func (run *devRun) tellStory() {
 	holdings := a4JSON[sandbox.Holdings](run.terminal, "sandbox", "holdings")
 	require.GreaterOrEqual(t, holdings.AsOfSlot, buy.Slot)
 	require.EqualValues(t, 100*sol+buy.lamports, holdings.Sol)
+	cost, value := holdings.Tokens[0].CostLamports, holdings.Tokens[0].ValueLamports
+	require.InEpsilon(t, 0.975*float64(*cost), float64(*value), 0.001, "selling at once loses the venue's fee twice")
 	require.Equal(t, []sandbox.TokenHolding{{
+		CostLamports: cost, ValueLamports: value,
 		Mint: run.DemoMint, Amount: sandbox.Amount(buy.tokens), Decimals: 6, AcquiredBySandbox: true, MintTraits: sandbox.MintTraits{Symbol: "DEMO"},
 	}}, holdings.Tokens)
 

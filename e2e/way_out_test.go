@@ -128,7 +128,8 @@ func TestWayOut_HiddenWrappedSOL_ShowsAndComesBack(t *testing.T) {
 				w.pay(address, 3*teststack.SOL)
 				held, err := w.Holdings(teststack.Context(t), false)
 				require.NoError(t, err)
-				require.Equal(t, []sandbox.TokenHolding{{Mint: solana.WrappedSol.String(), Amount: sandbox.Amount(3 * teststack.SOL), Decimals: 9}}, held.Tokens)
+				amount := sandbox.Amount(3 * teststack.SOL)
+				require.Equal(t, []sandbox.TokenHolding{{Mint: solana.WrappedSol.String(), Amount: amount, Decimals: 9, CostLamports: &amount, ValueLamports: &amount}}, held.Tokens)
 
 				total := w.chain.Balance(w.Owner.Address) + w.chain.Balance(w.Wallet) + w.chain.Balance(address)
 				fees := take(w)

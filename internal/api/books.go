@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gagliardetto/solana-go"
 	"github.com/google/uuid"
 
 	"paddock/internal/base/names"
@@ -102,9 +101,9 @@ func (s *Server) nearLimits(ctx context.Context, req *request, in *labelsInput) 
 
 // recordDeposit takes nothing on the caller's word but the signature: all that it records is read from the chain.
 func (s *Server) recordDeposit(ctx context.Context, req *request, in *withBody[sandbox.Deposit]) (page sandbox.Page[sandbox.Summary], err error) {
-	signature, err := solana.SignatureFromBase58(strings.TrimSpace(in.Body.Signature))
+	signature, err := parseSignature(in.Body.Signature)
 	if err != nil {
-		return page, invalid("signature: %.100q is not a transaction's signature.", in.Body.Signature).WithHint("Give it in base58.")
+		return page, err
 	}
 	boxes, err := s.store.SelectSandboxes(ctx, req.Owner, req.scope(), nil)
 	if err != nil {
