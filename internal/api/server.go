@@ -111,8 +111,7 @@ func New(deps jobs.Deps, config Config) (*Server, error) {
 	s.feed = jobs.NewFeed(deps.Redis)
 	s.holdings = holdings.New(deps.Store, deps.RPC, deps.Registry, deps.Metrics, holdings.Config{Logger: deps.Logger})
 	s.books = books.New(deps)
-	// Reads get what the node's budget has left, so that they never delay a trade.
-	s.reads = reads.New(deps.Registry, deps.RPC.Background())
+	s.reads = reads.New(deps.Registry, deps.RPC)
 
 	s.opened, _ = lru.New[[32]byte, *sandbox.Rules](openedRules) // It fails only for a size below one.
 	s.callers.use(s.store.Callers)
