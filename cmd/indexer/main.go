@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"paddock/internal/audit/reconcile"
 	"paddock/internal/holdings"
 	"paddock/internal/indexer"
 	"paddock/internal/indexer/backfill"
 	"paddock/internal/indexer/survey"
-	"paddock/internal/reconcile"
 	"paddock/internal/service"
 	"paddock/internal/webhooks"
 )

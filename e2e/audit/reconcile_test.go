@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"paddock/internal/audit/reconcile"
 	"paddock/internal/dev/localnet"
-	"paddock/internal/reconcile"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"

@@ -15,7 +15,7 @@ import (
 
 	"paddock/internal/base/database"
 	"paddock/internal/books"
-	"paddock/internal/losses"
+	"paddock/internal/books/losses"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
 	"paddock/internal/webhooks"

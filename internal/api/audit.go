@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"paddock/internal/audit"
+	"paddock/internal/audit/reconcile"
 	"paddock/internal/base/auditlog"
 	"paddock/internal/base/reconciled"
-	"paddock/internal/reconcile"
 	"paddock/sandbox"
 )
 

@@ -20,8 +20,8 @@ import (
 	"paddock/internal/base/periodic"
 	"paddock/internal/base/priority"
 	"paddock/internal/books"
+	"paddock/internal/books/losses"
 	"paddock/internal/indexer/landing"
-	"paddock/internal/losses"
 	"paddock/jobs"
 )
 
