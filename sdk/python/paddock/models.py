@@ -130,6 +130,10 @@ class Denial(TypedDict):
     reason: NotRequired[str]
 
 
+class Deposit(TypedDict):
+    signature: str
+
+
 class Derived(TypedDict):
     address: str
     bump: NotRequired[int]
@@ -258,6 +262,20 @@ class Mint(TypedDict):
     symbol: NotRequired[str]
 
 
+class NearLimit(TypedDict):
+    cap: str
+    label: str
+    meter: str
+    mint: NotRequired[str]
+    program: NotRequired[str]
+    remaining: str
+    reserved: str
+    sandboxId: str
+    sandboxName: str
+    used: str
+    windowSeconds: int
+
+
 class OwnerEvent(TypedDict):
     actor: str
     agentName: NotRequired[str]
@@ -323,6 +341,11 @@ class PageGrant(TypedDict):
 
 class PageMint(TypedDict):
     items: list[Mint] | None
+    nextCursor: str | None
+
+
+class PageNearLimit(TypedDict):
+    items: list[NearLimit] | None
     nextCursor: str | None
 
 
@@ -473,6 +496,37 @@ class RemainingAccount(TypedDict):
     writable: NotRequired[bool]
 
 
+class ReportRow(TypedDict):
+    closingCostLamports: str
+    closingLamports: str
+    costSentLamports: str
+    depositsLamports: str
+    incomeLamports: str
+    key: str
+    landings: int
+    lent: NotRequired[bool]
+    name: NotRequired[str]
+    networkFeesLamports: str
+    openingCostLamports: str
+    openingLamports: str
+    openingValueLamports: str
+    paymentsLamports: str
+    profitLamports: str
+    purchasesLamports: str
+    realizedLamports: str
+    rentLamports: str
+    salesLamports: str
+    tipsLamports: str
+    uncostedSalesLamports: str
+    uncostedValueLamports: str
+    unpricedCostLamports: str
+    unrealizedChangeLamports: str
+    unrealizedLamports: str
+    valueLamports: str
+    venueFeesLamports: str
+    withdrawalsLamports: str
+
+
 class RulesSetMember(TypedDict):
     id: str
     name: NotRequired[str]
@@ -563,6 +617,34 @@ class StateChange(TypedDict):
     mayStillLand: NotRequired[list[str] | None]
     name: str
     status: str
+
+
+class Statement(TypedDict):
+    closingCostLamports: str
+    closingLamports: str
+    costSentLamports: str
+    depositsLamports: str
+    incomeLamports: str
+    landings: int
+    networkFeesLamports: str
+    openingCostLamports: str
+    openingLamports: str
+    openingValueLamports: str
+    paymentsLamports: str
+    profitLamports: str
+    purchasesLamports: str
+    realizedLamports: str
+    rentLamports: str
+    salesLamports: str
+    tipsLamports: str
+    uncostedSalesLamports: str
+    uncostedValueLamports: str
+    unpricedCostLamports: str
+    unrealizedChangeLamports: str
+    unrealizedLamports: str
+    valueLamports: str
+    venueFeesLamports: str
+    withdrawalsLamports: str
 
 
 class StreamReset(TypedDict):
@@ -873,6 +955,20 @@ Quote = TypedDict(
 class ReadScope(TypedDict):
     addresses: list[str] | None
     programs: list[ReadableProgram] | None
+
+
+Report = TypedDict(
+    "Report",
+    {
+        "by": str,
+        "depositsPending": bool,
+        "from": str | None,
+        "rows": list[ReportRow] | None,
+        "totals": Statement,
+        "until": str | None,
+        "warnings": list[str] | None,
+    },
+)
 
 
 class Rules(TypedDict):

@@ -245,6 +245,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/owner/deposits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Record a confirmed deposit at once */
+        post: operations["record-deposit"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/grants": {
         parameters: {
             query?: never;
@@ -330,6 +347,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/owner/near-limits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the limits that are nearly used */
+        get: operations["list-near-limits"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/owner/pause": {
         parameters: {
             query?: never;
@@ -356,6 +390,23 @@ export interface paths {
         };
         /** List the programs that rules can enable */
         get: operations["list-programs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/owner/report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a statement of profit and loss */
+        get: operations["get-report"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1474,6 +1525,9 @@ export interface components {
             /** @description What the agent is told, in up to 500 characters. */
             reason?: string;
         };
+        Deposit: {
+            signature: string;
+        };
         DeriveRequest: {
             account?: string;
             accounts?: {
@@ -1743,6 +1797,20 @@ export interface components {
             paused?: boolean;
             symbol?: string;
         };
+        NearLimit: {
+            cap: string;
+            label: string;
+            meter: string;
+            mint?: string;
+            program?: string;
+            remaining: string;
+            reserved: string;
+            sandboxId: string;
+            sandboxName: string;
+            used: string;
+            /** Format: int64 */
+            windowSeconds: number;
+        };
         OwnerEvent: {
             actor: string;
             agentName?: string;
@@ -1806,6 +1874,10 @@ export interface components {
         };
         PageMint: {
             items: components["schemas"]["Mint"][] | null;
+            nextCursor: string | null;
+        };
+        PageNearLimit: {
+            items: components["schemas"]["NearLimit"][] | null;
             nextCursor: string | null;
         };
         PageOwnerEvent: {
@@ -2031,6 +2103,48 @@ export interface components {
             address: string;
             writable?: boolean;
         };
+        Report: {
+            by: string;
+            depositsPending: boolean;
+            /** Format: date-time */
+            from: string | null;
+            rows: components["schemas"]["ReportRow"][] | null;
+            totals: components["schemas"]["Statement"];
+            /** Format: date-time */
+            until: string | null;
+            warnings: string[] | null;
+        };
+        ReportRow: {
+            closingCostLamports: string;
+            closingLamports: string;
+            costSentLamports: string;
+            depositsLamports: string;
+            incomeLamports: string;
+            key: string;
+            /** Format: int64 */
+            landings: number;
+            lent?: boolean;
+            name?: string;
+            networkFeesLamports: string;
+            openingCostLamports: string;
+            openingLamports: string;
+            openingValueLamports: string;
+            paymentsLamports: string;
+            profitLamports: string;
+            purchasesLamports: string;
+            realizedLamports: string;
+            rentLamports: string;
+            salesLamports: string;
+            tipsLamports: string;
+            uncostedSalesLamports: string;
+            uncostedValueLamports: string;
+            unpricedCostLamports: string;
+            unrealizedChangeLamports: string;
+            unrealizedLamports: string;
+            valueLamports: string;
+            venueFeesLamports: string;
+            withdrawalsLamports: string;
+        };
         Rules: {
             approval?: components["schemas"]["ApprovalRule"];
             assertOnChain?: boolean;
@@ -2182,6 +2296,34 @@ export interface components {
             mayStillLand?: string[] | null;
             name: string;
             status: string;
+        };
+        Statement: {
+            closingCostLamports: string;
+            closingLamports: string;
+            costSentLamports: string;
+            depositsLamports: string;
+            incomeLamports: string;
+            /** Format: int64 */
+            landings: number;
+            networkFeesLamports: string;
+            openingCostLamports: string;
+            openingLamports: string;
+            openingValueLamports: string;
+            paymentsLamports: string;
+            profitLamports: string;
+            purchasesLamports: string;
+            realizedLamports: string;
+            rentLamports: string;
+            salesLamports: string;
+            tipsLamports: string;
+            uncostedSalesLamports: string;
+            uncostedValueLamports: string;
+            unpricedCostLamports: string;
+            unrealizedChangeLamports: string;
+            unrealizedLamports: string;
+            valueLamports: string;
+            venueFeesLamports: string;
+            withdrawalsLamports: string;
         };
         StreamReset: {
             message: string;
@@ -2613,6 +2755,8 @@ export interface operations {
                 until?: string;
                 /** @description Add each landed transaction as the node gave it. */
                 includeRaw?: boolean;
+                /** @description Add each landing's venue fees and rent. */
+                includeCosts?: boolean;
                 /** @description Labels that a sandbox must all have. */
                 label?: string[] | null;
             };
@@ -3147,6 +3291,42 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    "record-deposit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Deposit"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageSummary"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     "list-grants": {
         parameters: {
             query?: {
@@ -3335,6 +3515,41 @@ export interface operations {
             503: components["responses"]["Refusal503"];
         };
     };
+    "list-near-limits": {
+        parameters: {
+            query?: {
+                /** @description Labels that a sandbox must all have. */
+                label?: string[] | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageNearLimit"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
     pause: {
         parameters: {
             query?: never;
@@ -3387,6 +3602,49 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageCatalogueEntry"];
+                };
+            };
+            400: components["responses"]["Refusal400"];
+            401: components["responses"]["Refusal401"];
+            403: components["responses"]["Refusal403"];
+            404: components["responses"]["Refusal404"];
+            405: components["responses"]["Refusal405"];
+            408: components["responses"]["Refusal408"];
+            409: components["responses"]["Refusal409"];
+            413: components["responses"]["Refusal413"];
+            414: components["responses"]["Refusal414"];
+            422: components["responses"]["Refusal422"];
+            429: components["responses"]["Refusal429"];
+            503: components["responses"]["Refusal503"];
+        };
+    };
+    "get-report": {
+        parameters: {
+            query?: {
+                /** @description An RFC 3339 time, a date, or an age such as 30m, 24h or 7d. Without it the report starts with the first record. */
+                from?: string;
+                /** @description Only what came before this time, which is written as from is. */
+                until?: string;
+                /** @description What a row stands for: sandbox, which is the default, mint, agent, day, or hour for up to 7 days. */
+                by?: string;
+                /** @description Labels that a sandbox must all have. */
+                label?: string[] | null;
+                /** @description The id or name of the one sandbox to report on. */
+                sandbox?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Report"];
                 };
             };
             400: components["responses"]["Refusal400"];
@@ -3809,6 +4067,8 @@ export interface operations {
                 until?: string;
                 /** @description Add each landed transaction as the node gave it. */
                 includeRaw?: boolean;
+                /** @description Add each landing's venue fees and rent. */
+                includeCosts?: boolean;
                 /** @description Gives the record of the caller's action under this key, in place of a page. The filters do not apply. */
                 idempotencyKey?: string;
             };
@@ -5321,6 +5581,8 @@ export interface operations {
                 until?: string;
                 /** @description Add each landed transaction as the node gave it. */
                 includeRaw?: boolean;
+                /** @description Add each landing's venue fees and rent. */
+                includeCosts?: boolean;
                 /** @description Gives the record of the caller's action under this key, in place of a page. The filters do not apply. */
                 idempotencyKey?: string;
             };
