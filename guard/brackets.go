@@ -54,8 +54,8 @@ func bracketsOf(e *evidence) (brackets []bracket, refusal *sandbox.Refusal) {
 func assertionsOver(e *evidence, calls []callOutlay) (lighthouse.Bracket, *sandbox.Refusal) {
 	first, last := calls[0].root, calls[len(calls)-1].root
 	byProgram := first.Base == nil
-	floors := floorsOf(e, calls)
-	b := lighthouse.Bracket{Wallet: e.guard.wallet, Least: floors.least(e.guard.wallet)}
+	b := lighthouse.Bracket{Wallet: e.guard.wallet}
+	watched := []*replay.Account{e.First(e.guard.wallet)}
 	for _, address := range writableIn(e.scene, calls) {
 		account := e.At(address, first)
 		opens := account.Opened != nil && account.Opened.Index >= first.Index
@@ -71,17 +71,33 @@ func assertionsOver(e *evidence, calls []callOutlay) (lighthouse.Bracket, *sandb
 				"The action calls %s on %s, and no assertion can bound an account that a program closes.", describe(e.scene, account.Closed), address).
 				WithHint("Close the account with the token program's own instruction.")
 		case !opens:
-			b.Tokens = append(b.Tokens, watchedToken(e.scene, account, floors.least(address)))
+			b.Tokens, watched = append(b.Tokens, watchedToken(e.scene, account)), append(watched, account)
+		case isPaidBefore(e.scene, account, first):
+			return b, refuseStep(e.scene, first, sandbox.CodeGuardInstructionNotAllowlisted,
+				"The action pays %s before it is opened, and no assertion can keep those lamports from %s.", address, describe(e.scene, first)).
+				WithHint("Open the account first, and then pay it.")
 		default:
 			b.Unopened = append(b.Unopened, address)
 			if !closes && account.Opened.Root.Index <= last.Index {
-				token := watchedToken(e.scene, account, floors.least(address))
+				token := watchedToken(e.scene, account)
 				token.Opens = true
-				b.Tokens = append(b.Tokens, token)
+				b.Tokens, watched = append(b.Tokens, token), append(watched, account)
 			}
 		}
 	}
+	floors := floorsOf(e, calls)
+	if byProgram {
+		floors.holdToReserved(watched, calls)
+	}
+	b.Least = floors.least(e.guard.wallet)
+	for i := range b.Tokens {
+		b.Tokens[i].Least = floors.least(b.Tokens[i].Address)
+	}
 	return b, nil
+}
+
+func isPaidBefore(s *scene, account *replay.Account, step *replay.Step) bool {
+	return slices.ContainsFunc(s.Flows, func(flow replay.Flow) bool { return flow.To == account && flow.Step.Index < step.Index })
 }
 
 // writableIn lists the writable accounts that the calls are given, but for the wallet.
@@ -107,8 +123,8 @@ func mayBecomeAssociated(s *scene, account *replay.Account) bool {
 	return isEmpty && !account.IsToken && account.Opened == nil && !account.Address.IsOnCurve()
 }
 
-func watchedToken(s *scene, account *replay.Account, least sandbox.Delta) lighthouse.Token {
-	token := lighthouse.Token{Address: account.Address, Least: least, Native: account.IsWrappedSOL()}
+func watchedToken(s *scene, account *replay.Account) lighthouse.Token {
+	token := lighthouse.Token{Address: account.Address, Native: account.IsWrappedSOL()}
 	// The guard has found that the trial changed neither, so these are the authorities from before it.
 	if state, open := chain.ParseTokenAccount(s.trace.After[account.Address]); open && account.Closed == nil {
 		token.Delegate, token.CloseAuthority, token.DelegatedAmount = state.Delegate, state.CloseAuthority, state.DelegatedAmount

@@ -9,12 +9,34 @@ import (
 	"paddock/sandbox"
 )
 
-// floors spreads the worst case of some calls over the sandbox's accounts, by address. The losses of one asset add up
-// to no more than the calls reserve of it.
-type floors struct{ gains, losses tally }
+// floors spreads the worst case of some calls over the sandbox's accounts, by address.
+// The gains are what the sandbox moved to itself, and the minimums what its trades must bring.
+type floors struct{ gains, minimums, losses tally }
 
 func (f *floors) least(account solana.PublicKey) sandbox.Delta {
-	return sandbox.Change(f.losses.of(account), f.gains.of(account))
+	return sandbox.Change(f.losses.of(account), f.gains.of(account).Plus(f.minimums.of(account)))
+}
+
+// holdToReserved makes the watched accounts together lose no more of an asset than the calls reserve of it.
+// No limit counts a move within the sandbox, and an assertion cannot follow every such move to its end. A program could
+// otherwise make one in its trial, and take the same amount in the landing.
+func (f *floors) holdToReserved(watched []*replay.Account, calls []callOutlay) {
+	for _, loser := range watched {
+		if f.losses.of(loser.Address) <= f.gains.of(loser.Address) && loser.IsToken {
+			continue
+		}
+		asset := assetIn(loser)
+		var lost, covered sandbox.Amount
+		for _, account := range watched {
+			if assetIn(account) == asset {
+				lost, covered = lost.Plus(f.losses.of(account.Address)), covered.Plus(f.gains.of(account.Address))
+			}
+		}
+		for i := range calls {
+			covered = covered.Plus(calls[i].worstWithin(asset))
+		}
+		f.gains.add(loser.Address, lost.Minus(covered))
+	}
 }
 
 func floorsOf(e *evidence, calls []callOutlay) (f floors) {
@@ -67,7 +89,7 @@ func (f *floors) addMinimum(e *evidence, call *callOutlay) {
 		paid = append(paid, e.guard.wallet) // A program pays bare lamports with no call.
 	}
 	if len(paid) == 1 {
-		f.gains.add(paid[0], min(t.leastOut, t.received))
+		f.minimums.add(paid[0], min(t.leastOut, t.received))
 	}
 }
 

@@ -30,8 +30,8 @@ type callOutlay struct {
 	costs, bounds tally
 	// rent is what the trace paid, and rentAtRisk what another state of the chain could add to it.
 	rent, rentAtRisk sandbox.Amount
-	// rentAtRiskElsewhere is the part of that which an earlier call would pay, to open an account for this one.
-	rentAtRiskElsewhere sandbox.Amount
+	// These are the parts of each that an earlier call pays, to open an account for this one.
+	rentElsewhere, rentAtRiskElsewhere sandbox.Amount
 	// mayBeRent is the part of the SOL cost that went where a top-up of rent could also have gone.
 	mayBeRent sandbox.Amount
 	// paysWrapped is set when the SOL cost comes from a token account, and not from the wallet.
@@ -64,6 +64,14 @@ func (c *callOutlay) tokens() (mints []solana.PublicKey) {
 
 // worstRent is the most rent that the call can pay.
 func (c *callOutlay) worstRent() sandbox.Amount { return c.rent.Plus(c.rentAtRisk) }
+
+// worstWithin is the most of an asset, rent included, that can leave while the call itself runs.
+func (c *callOutlay) worstWithin(asset solana.PublicKey) sandbox.Amount {
+	if asset != replay.SOL {
+		return c.worst(asset)
+	}
+	return c.worst(asset).Plus(c.worstRent().Minus(c.rentElsewhere).Minus(c.rentAtRiskElsewhere))
+}
 
 // isBounded reports whether the call's arguments keep a landing from taking more of an asset than worst.
 func (c *callOutlay) isBounded(asset solana.PublicKey) bool {

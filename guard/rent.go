@@ -81,6 +81,9 @@ func (o *outlay) addRent(s *scene, flow *replay.Flow, rent sandbox.Amount, refun
 	o.rentPaid = add(o.rentPaid, flow.To, rent)
 	call := o.payerOfRent(s, flow.Step, flow.To)
 	call.rent = call.rent.Plus(rent)
+	if call.root != flow.Step.Root {
+		call.rentElsewhere = call.rentElsewhere.Plus(rent)
+	}
 	if call.root == flow.Step.Root && call.root.Base == nil {
 		o.chargePrograms(s, flow.Step, rent)
 	} else {

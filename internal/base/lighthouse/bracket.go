@@ -15,7 +15,7 @@ type Bracket struct {
 	// Least is the lowest change of the wallet's lamports.
 	Least  sandbox.Delta
 	Tokens []Token
-	// Unopened lists the accounts that must have no data when the calls start.
+	// Unopened lists the accounts that must have no data when the calls start, and none after them unless Tokens has them.
 	Unopened []solana.PublicKey
 }
 
@@ -59,6 +59,12 @@ func (b *Bracket) Closing() (calls []solana.Instruction) {
 	}
 	for i := range b.Tokens {
 		calls = append(calls, b.Tokens[i].assertControl(b.Wallet)...)
+	}
+	// A program could open one of these as the wallet's associated account, with a delegate that takes what comes later.
+	for _, account := range b.Unopened {
+		if !slices.ContainsFunc(b.Tokens, func(token Token) bool { return token.Address == account }) {
+			calls = append(calls, assertFacts(assertAccountInfoMulti, account, hasNoData))
+		}
 	}
 	return append(calls, assertFacts(assertAccountInfoMulti, b.Wallet, ownedBySystem, hasNoData), memory.close())
 }

@@ -46,6 +46,7 @@ async function main() {
     token(opened, null, fact("Amount", 77, GreaterThanOrEqual)),
     token(handed, delegate, fact("DelegatedAmount", 5, LessThanOrEqual), fact("Mint", mint)),
     info(handed, fact("KnownOwner", sdk.KnownProgram.Token2022)),
+    info(unopened, noData),
     info(wallet, fact("KnownOwner", sdk.KnownProgram.System), noData),
     sdk.getMemoryCloseInstruction(ofMemory),
     // From here on an offset takes two bytes.
