@@ -27,9 +27,17 @@ func (d Deps) NewBuilder() *chain.Builder {
 	return builder
 }
 
-// routeFailed reports whether the round tried a route of Jupiter's that could not be compiled, or that the guard refused.
+// routeFailed reports whether the round tried a route of Jupiter's that could not be compiled or simulated, or that the guard refused.
 // The swap then goes to the other venues, or a false quote could shut them all out.
 func (r round) routeFailed() bool {
 	return r.plan != nil && (r.verdict == nil || r.verdict.Refusal != nil) &&
 		slices.ContainsFunc(r.plan.instructions, func(call solana.Instruction) bool { return call.ProgramID() == jupiter.ID })
+}
+
+// routeFailure lets choices stay comparable, whatever the error.
+type routeFailure struct{ cause error }
+
+func (c choices) withoutRoute(cause error) choices {
+	c.build.routeFailure, c.amended, c.measured = &routeFailure{cause}, amendedPlan{}, nil
+	return c
 }

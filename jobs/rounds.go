@@ -52,8 +52,8 @@ type buildChoices struct {
 	allLamports uint64
 	// sellAtMost, unless zero, stands for a sale's "all", of which unsold is then left over.
 	sellAtMost, unsold sandbox.Amount
-	// routeRefusal is why a route of Jupiter's was given up. It is the answer if no other venue has an offer.
-	routeRefusal *sandbox.Refusal
+	// routeFailure is why a route of Jupiter's was given up. It is the outcome if no other venue has an offer.
+	routeFailure *routeFailure
 }
 
 // next says whether another round could mend what ended this one, and with which choices.
@@ -80,6 +80,8 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 		next.incompleteRetries++
 	case isPassingNodeFault(cause) && next.nodeRetries < maxNodeRetries:
 		next.nodeRetries++
+	case refusal == nil && r.routeFailed():
+		return next.withoutRoute(cause), true
 	case refusal == nil:
 		return next, false
 	case (refusal.Code == sandbox.CodeTrialFailed || r.priceMayHaveMoved(o, refusal)) && !next.build.fresh:
@@ -94,7 +96,7 @@ func (r round) next(o *order, cause error) (next choices, again bool) {
 		next.baseFeeOnly = true
 		next.exactBudget, next.build.allLamports = nil, 0
 	case r.routeFailed():
-		next.build.routeRefusal, next.amended, next.measured = refusal, amendedPlan{}, nil
+		return next.withoutRoute(refusal), true
 	case next.build.sellAtMost == 0 && !errors.Is(cause, errWaiting):
 		next.build.sellAtMost, next.build.unsold = sellablePart(o.action, r.verdict, refusal)
 		return next, next.build.sellAtMost > 0

@@ -93,11 +93,11 @@ func (s *stages) build(ctx context.Context, o *order, with buildChoices, last *p
 	instructions, err := s.builder.Plan(ctx, chain.PlanRequest{
 		Action: sellingAtMost(o.action, with.sellAtMost), Wallet: o.wallet, Owner: o.owner, Allowlist: o.guard.Allowlist(),
 		MinSlot: o.terms.LastLandedSlot, AllLamports: with.allLamports, Fresh: with.fresh, Screen: o.guard.Screen, Rules: o.guard.Rules(),
-		DirectOnly: with.routeRefusal != nil,
+		DirectOnly: with.routeFailure != nil,
 	})
 	s.Metrics.Stage(metrics.StageBuild, time.Since(started))
-	if _, refused := errors.AsType[*sandbox.Refusal](err); refused && with.routeRefusal != nil {
-		return nil, with.routeRefusal
+	if _, refused := errors.AsType[*sandbox.Refusal](err); refused && with.routeFailure != nil {
+		return nil, with.routeFailure.cause
 	}
 	if failure, ok := errors.AsType[*rpc.Error](err); ok && failure.Method == "getProgramAccounts" && errors.Is(err, rpc.ErrUnsupported) {
 		return nil, sandbox.Refuse(sandbox.CodeIntentInvalid, "Building this action takes a search of accounts, which the RPC node refuses: %s", failure.Detail).

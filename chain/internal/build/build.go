@@ -76,6 +76,12 @@ type PlanRequest struct {
 func (b *Builder) Plan(ctx context.Context, request PlanRequest) ([]solana.Instruction, error) {
 	p := b.newPlan(request)
 	if err := p.run(ctx, p.addAction); err != nil {
+		// A service's offer that cannot be built must not shut out the venues that it outbid.
+		if request.DirectOnly = true; p.tookRemote {
+			if direct, directErr := b.Plan(ctx, request); directErr == nil {
+				return direct, nil
+			}
+		}
 		return nil, err
 	}
 	return slices.Concat(p.setUp, p.body), nil
@@ -97,6 +103,8 @@ type plan struct {
 	// questions holds what a swap has asked of each remote venue. They run under ctx, which ends with the plan.
 	questions map[solana.PublicKey]*question
 	ctx       context.Context
+	// tookRemote is set once a remote venue's offer has won.
+	tookRemote bool
 
 	setUp, body []solana.Instruction
 	// open says whether the instructions so far leave a token account open or closed.

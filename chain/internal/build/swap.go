@@ -40,6 +40,7 @@ func (p *plan) addSwap(args *sandbox.Args) error {
 		return sandbox.Refuse(sandbox.CodeTrialFailed, "The best offer gives %d now, and args.minOut is %d.", offer.Out, minOut).
 			WithHint("Lower minOut, or ask again when the price has moved.")
 	}
+	p.tookRemote = CodeOf(offer.Program).isRemote()
 	return offer.Add(minOut)
 }
 
@@ -116,6 +117,10 @@ func sideOf(name, side string) (solana.PublicKey, error) {
 	mint, err := parseAddress(name, side)
 	if refusal, ok := errors.AsType[*sandbox.Refusal](err); ok {
 		refusal.Hint = `Give a mint's address, or "SOL". A symbol will not do, since any token can take one.`
+	}
+	if mint == baseline.WrappedSOL2022 {
+		return mint, Invalid("%s is Token-2022's wrapped SOL, which no swap trades.", name).
+			WithHint(`Give "SOL". To unwrap that token, close its account to the wallet.`)
 	}
 	return mint, err
 }

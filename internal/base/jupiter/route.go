@@ -164,6 +164,9 @@ func (r *Route) Flaw(wallet solana.PublicKey) string {
 		return fmt.Sprintf("pays %s, which is not the wallet's associated account for %s", r.Destination.Account, r.Destination.Mint)
 	case r.Source.Mint == r.Destination.Mint:
 		return "ends in the token that it starts with"
+	case r.Source.Mint == baseline.WrappedSOL2022 || r.Destination.Mint == baseline.WrappedSOL2022:
+		// It counts as SOL, so the route would be an exit. But hardly any pool has it, so an accomplice's would set the price.
+		return "trades Token-2022's wrapped SOL"
 	// Naming the destination twice sends the output nowhere else.
 	case r.SecondDestination != ID && r.SecondDestination != r.Destination.Account:
 		return fmt.Sprintf("has a second destination, %s", r.SecondDestination)
