@@ -1,13 +1,13 @@
-package backfill
+package backfill_test
 
 import (
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/time/rate"
 
 	"paddock/client"
+	"paddock/internal/indexer/backfill"
 	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
 )
@@ -22,10 +22,10 @@ func TestWatcher_Step_AsksNothingAboutAnArchivedSandbox(t *testing.T) {
 		r.history()
 		r.exec(`UPDATE watched_addresses SET scan_at = scan_at - $1::interval`, 24*time.Hour)
 		r.endpoint.ResetCalls()
-		watcher := NewWatcher(deps, DefaultDepositRate)
-		watcher.budget = rate.NewLimiter(1000, 1000)
+		watcher := backfill.NewWatcher(deps, backfill.DefaultDepositRate)
+		watcher.LiftBudget()
 		for range 10 {
-			_, err := watcher.step(ctx)
+			_, err := watcher.Step(ctx)
 			require.NoError(t, err)
 		}
 		for _, count := range r.endpoint.Calls() {

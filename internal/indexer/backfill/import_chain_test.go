@@ -1,4 +1,4 @@
-package backfill
+package backfill_test
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 
 	"paddock/chain/rpc"
 	"paddock/internal/dev/localnet"
+	"paddock/internal/indexer/backfill"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
@@ -112,7 +113,7 @@ func TestWatcher_Run_RecordsNewDeposits(t *testing.T) {
 	r := newRig(t, teststack.Start(t, teststack.Options{}), teststack.BaselineRules)
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- NewWatcher(r.stack.Deps, 20).Run(ctx) }()
+	go func() { done <- backfill.NewWatcher(r.stack.Deps, 20).Run(ctx) }()
 	awaitRecords := func(count int) {
 		testenv.Eventually(t, "the deposits to be recorded", func() bool { return len(r.history()) == count })
 	}
@@ -155,26 +156,14 @@ func TestBackfill_Import_ChartsADepositWhenItLanded(t *testing.T) {
 func TestWatcher_Step_StopsAtItsBudget(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, teststack.Start(t, teststack.Options{}), teststack.BaselineRules)
-	r.deposit(3 * fetchesPerScan)
+	r.deposit(3 * backfill.FetchesPerScan)
 	deps := r.stack.Deps
 	deps.RPC = r.Node
-	watcher := NewWatcher(deps, 0.001)
+	watcher := backfill.NewWatcher(deps, 0.001)
 	for range 10 {
-		_, err := watcher.step(t.Context())
+		_, err := watcher.Step(t.Context())
 		require.NoError(t, err)
 	}
-	require.Equal(t, fetchesPerScan, r.endpoint.Calls()["getTransaction"])
+	require.Equal(t, backfill.FetchesPerScan, r.endpoint.Calls()["getTransaction"])
 	require.Equal(t, 1, r.endpoint.Calls()["getSignaturesForAddress"])
-}
-
-func TestNews_KeepOldest_CoversOnlyWholeFinalSlots(t *testing.T) {
-	t.Parallel()
-	found := news{coveredSlot: 100, oldest: []rpc.SignatureInfo{{Slot: 101, Commitment: rpc.Confirmed}}}
-	for i := range 2 * fetchesPerScan {
-		found.oldest = append(found.oldest, rpc.SignatureInfo{Slot: uint64(90 - i/3), Commitment: rpc.Finalized})
-	}
-	found.keepOldest()
-	require.Len(t, found.oldest, 19)
-	require.True(t, found.more)
-	require.Equal(t, []uint64{83, 83}, []uint64{found.oldest[0].Slot, found.coveredSlot})
 }

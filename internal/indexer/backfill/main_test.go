@@ -1,4 +1,4 @@
-package backfill
+package backfill_test
 
 import (
 	"testing"
@@ -11,6 +11,7 @@ import (
 
 	"paddock/chain/rpc"
 	"paddock/internal/dev/localnet"
+	"paddock/internal/indexer/backfill"
 	"paddock/internal/testkit/testenv"
 	"paddock/internal/testkit/teststack"
 	"paddock/sandbox"
@@ -22,7 +23,7 @@ var sharedStack = teststack.Shared(teststack.Options{Pump: true})
 
 // rig is one sandbox on the shared stack, and a backfill of it alone through an endpoint of its own.
 type rig struct {
-	*Backfill
+	*backfill.Backfill
 	t        testing.TB
 	stack    *teststack.Stack
 	box      *teststack.Sandbox
@@ -38,7 +39,7 @@ func newRig(t testing.TB, stack *teststack.Stack, rules string) *rig {
 	node, err := rpc.New(rpc.Config{URLs: []string{r.endpoint.URL()}})
 	require.NoError(t, err)
 	t.Cleanup(node.Close)
-	r.Backfill = &Backfill{Store: stack.Store, Node: node, Registry: stack.Registry, Cluster: stack.Cluster, Scope: Scope{Sandbox: r.box.ID, Key: r.box.ID}}
+	r.Backfill = &backfill.Backfill{Store: stack.Store, Node: node, Registry: stack.Registry, Cluster: stack.Cluster, Scope: backfill.Scope{Sandbox: r.box.ID, Key: r.box.ID}}
 	return r
 }
 
@@ -88,7 +89,7 @@ func (r *rig) deposit(count int) {
 }
 
 // must gives a job's counts of changed, missing and failed.
-func (r *rig) must(summary *Summary, err error) [3]int {
+func (r *rig) must(summary *backfill.Summary, err error) [3]int {
 	r.t.Helper()
 	require.NoError(r.t, err)
 	return [3]int{summary.Changed, summary.Missing, summary.Failed}

@@ -1,4 +1,4 @@
-package backfill
+package backfill_test
 
 import (
 	"errors"
@@ -17,6 +17,7 @@ import (
 
 	"paddock/internal/dev/localnet"
 	"paddock/internal/dev/process"
+	"paddock/internal/indexer/backfill"
 	"paddock/internal/testkit/teststack"
 )
 
@@ -25,10 +26,10 @@ func (r *rig) forgetAll() { r.exec(`TRUNCATE history, history_index, signatures,
 // fetchOnly lists and fetches the wallet's transactions with as many calls at once as an import makes.
 func (r *rig) fetchOnly() {
 	var pages errgroup.Group
-	pages.SetLimit(pagesAtOnce)
-	for entries, err := range history(r.t.Context(), r.Node, r.box.Wallet, time.Time{}) {
+	pages.SetLimit(backfill.PagesAtOnce)
+	for entries, err := range backfill.History(r.t.Context(), r.Node, r.box.Wallet, time.Time{}) {
 		require.NoError(r.t, err)
-		for page := range slices.Chunk(entries, pageSize) {
+		for page := range slices.Chunk(entries, backfill.PageSize) {
 			pages.Go(func() error {
 				signatures := make([]solana.Signature, len(page))
 				for i, entry := range page {

@@ -1,4 +1,4 @@
-package backfill
+package backfill_test
 
 import (
 	"bytes"
@@ -74,7 +74,7 @@ func TestBackfill_Redecode_AsksTheNodeNothingAndResumes(t *testing.T) {
 		require.NoError(t, err)
 		r.exec(`UPDATE history SET effects = $2 WHERE id = $1`, record.ID, bytes.ReplaceAll(effects, []byte(`"transfer"`), []byte(`"unknown"`)))
 	}
-	require.NoError(t, r.checkpoint(t.Context(), "redecode", uuid.MustParse(first.ID)))
+	require.NoError(t, r.Checkpoint(t.Context(), "redecode", uuid.MustParse(first.ID)))
 
 	require.Equal(t, [3]int{1, 0, 0}, r.must(r.Redecode(t.Context())), "it resumes after the first")
 	require.Equal(t, [3]int{1, 0, 0}, r.must(r.Redecode(t.Context())), "a finished run leaves no checkpoint")
