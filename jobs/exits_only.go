@@ -1,7 +1,10 @@
 package jobs
 
 import (
+	"context"
+
 	"paddock/guard"
+	"paddock/internal/base/acting"
 	"paddock/internal/base/names"
 	"paddock/sandbox"
 	"paddock/store"
@@ -38,6 +41,20 @@ func (o *order) checkExitsOnly(terms store.Terms, verdict *guard.Verdict) error 
 func exitsOnly() *sandbox.Refusal {
 	return sandbox.Refuse(sandbox.CodePaused, "The sandbox is paused for all but exits, and this action is not one.").
 		WithHint("You can still sell a token for SOL, and withdraw. Only the owner can resume it.")
+}
+
+// screenOwnersSide refuses what depends on who asks for the owner, which only the request knows.
+func screenOwnersSide(ctx context.Context, action *sandbox.Action) *sandbox.Refusal {
+	price := action.Args.ComputeUnitPriceMicroLamports
+	switch {
+	case action.Action != sandbox.ActionWithdraw && !acting.Liquidates(ctx):
+		return ownerOnlyWithdraws()
+	case acting.Name(ctx) != "" && (action.Args.ComputeUnitLimit != 0 || price != nil && *price > 0):
+		// No limit of the rules binds these withdrawals, so their fees could burn the whole wallet.
+		return sandbox.Refuse(sandbox.CodeActionNotGranted, "Only the owner's wallet can choose a withdrawal's priority fee or compute limit.").
+			WithHint("Leave out computeUnitLimit and computeUnitPriceMicroLamports, and it pays the going price.")
+	}
+	return nil
 }
 
 func ownerOnlyWithdraws() *sandbox.Refusal {

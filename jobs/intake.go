@@ -142,8 +142,10 @@ func (in *Intake) submit(ctx context.Context, who store.Principal, submission Su
 	ctx = context.WithoutCancel(ctx)
 	req := in.parse(who, submission)
 	req.row.TokenName = acting.Name(ctx)
-	if req.action != nil && who.IsOwner() && req.action.Action != sandbox.ActionWithdraw && !acting.Liquidates(ctx) {
-		req.action, req.row.Refusal = nil, ownerOnlyWithdraws()
+	if req.action != nil && who.IsOwner() {
+		if refusal := screenOwnersSide(ctx, req.action); refusal != nil {
+			req.action, req.row.Refusal = nil, refusal
+		}
 	}
 	answer, err := in.commits[req.tier].Do(ctx, req)
 	switch {

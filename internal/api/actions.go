@@ -14,8 +14,10 @@ import (
 
 	"github.com/google/uuid"
 
+	"paddock/internal/api/liquidation"
 	"paddock/jobs"
 	"paddock/sandbox"
+	"paddock/store"
 )
 
 const (
@@ -50,6 +52,11 @@ func checkIdempotencyKey(key string) error {
 	return nil
 }
 
+// isReservedKey tells the keys under which a withdrawal would pass for part of a sweep, which the log does not list, or of a liquidation.
+func isReservedKey(key string) bool {
+	return strings.HasPrefix(key, store.SweepKeyPrefix) || strings.HasPrefix(key, liquidation.KeyPrefix)
+}
+
 func (r *request) submission(key string) jobs.Submission {
 	submission := jobs.Submission{SandboxID: r.Sandbox.ID, IdempotencyKey: key, Body: r.body}
 	if !r.byOwner() {
@@ -67,6 +74,9 @@ func (s *Server) act(ctx context.Context, req *request, in *actInput) (*reply[*s
 	wait, err := parseWait(in.Wait)
 	if err != nil {
 		return nil, err
+	}
+	if req.Token != nil && isReservedKey(in.IdempotencyKey) {
+		return nil, invalid("Idempotency keys that start with %q or %q are Paddock's own.", store.SweepKeyPrefix, liquidation.KeyPrefix).WithHint("Choose another key, such as a UUID.")
 	}
 	if !req.byOwner() {
 		if err := s.actionLimit.allow(ctx, req.holder()); err != nil {

@@ -125,6 +125,6 @@ func TestBooks_Losses_CountTheLowerOfCostAndValue(t *testing.T) {
 	cost := rows[winner.String()].ClosingCostLamports
 	assert.Equal(t, cost, tr.totals().UnpricedCostLamports)
 	assert.Equal(t, shortfall, lossSince(time.Now()).Unrealized, "its last price still stands")
-	tr.exec(`UPDATE book_positions SET offered_at = offered_at - interval '1 hour', opened_at = opened_at - interval '1 hour', ask_at = 'infinity' WHERE asset = $1`, winner.String())
+	tr.exec(`UPDATE book_positions SET offered_at = offered_at - interval '1 hour', opened_at = opened_at - interval '1 hour', ask_at = now() + interval '1 day' WHERE asset = $1`, winner.String())
 	assert.Equal(t, shortfall+n(cost), lossSince(time.Now()).Unrealized)
 }

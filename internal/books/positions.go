@@ -16,7 +16,7 @@ const ofSandboxes = `book_positions WHERE sandbox_id = ANY($1)`
 func readPositions(ctx context.Context, db querier, from string, args ...any) (map[uuid.UUID]journal.Positions, error) {
 	rows, _ := db.Query(ctx, `
 		SELECT sandbox_id, asset, agent_id, bought::text, deposited::text, cost, opened_at, changed_at,
-			offer_units::text, offer_lamports, offered_at, offer_stands, asked_at, gain, uncosted_value, priced FROM `+from, args...)
+			offer_units::text, offer_lamports, offered_at, offer_stands, asked_at, ask_at, gain, uncosted_value, priced FROM `+from, args...)
 	defer rows.Close()
 	all := map[uuid.UUID]journal.Positions{}
 	for rows.Next() {
@@ -25,7 +25,7 @@ func readPositions(ctx context.Context, db querier, from string, args ...any) (m
 			p journal.Position
 		)
 		err := rows.Scan(&h.sandboxID, (*string)(&h.asset), &p.AgentID, integer{&p.Bought}, integer{&p.Deposited}, &p.Cost, &p.OpenedAt, &p.ChangedAt,
-			integer{&p.Price.Units}, &p.Price.Lamports, &p.Price.At, &p.Price.Standing, &p.Price.AskedAt,
+			integer{&p.Price.Units}, &p.Price.Lamports, &p.Price.At, &p.Price.Standing, &p.Price.AskedAt, &p.Price.DueAt,
 			&p.Marked[journal.Gain], &p.Marked[journal.UncostedValue], &p.Marked[journal.Priced])
 		if err != nil {
 			return nil, err

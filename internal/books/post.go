@@ -132,6 +132,10 @@ func (b *Books) linesOf(r *record) []*journal.Line {
 	}
 	for _, line := range lines {
 		line.Origin = r.Origin
+		// Only the owner's side withdraws tokens. An agent that could would take a fallen holding out of its loss limit.
+		if line.Kind == journal.Withdraw && r.AgentID != uuid.Nil {
+			line.Kind = journal.Pay
+		}
 	}
 	return lines
 }

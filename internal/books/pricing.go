@@ -28,13 +28,18 @@ const (
 )
 
 // nextAsk falls on a whole interval, so that positions in one mint come due together and share their reads.
+// A trade never puts it off, or an agent that keeps trading could keep its holding from being valued.
 func nextAsk(p *journal.Position, now time.Time) time.Time {
 	interval := PriceInterval
 	unwanted := now.Sub(p.Price.At) > slowPriceInterval && now.Sub(p.ChangedAt) > slowPriceInterval
 	if !p.Price.AskedAt.IsZero() && (p.Bought.Sign() == 0 || unwanted) {
 		interval = slowPriceInterval
 	}
-	return now.Truncate(interval).Add(interval)
+	next := now.Truncate(interval).Add(interval)
+	if due := p.Price.DueAt; p.Price.AskedAt.IsZero() && !due.IsZero() && due.Before(next) {
+		return due
+	}
+	return next
 }
 
 // sale is an amount of a holding to value.

@@ -16,6 +16,9 @@ import (
 	"paddock/store"
 )
 
+// KeyPrefix starts the idempotency key of each sale.
+const KeyPrefix = "liquidate:"
+
 // seller liquidates one sandbox, in rounds: it looks at the chain, sells what it finds, and looks again.
 type seller struct {
 	*run
@@ -40,7 +43,7 @@ func newSeller(r *run, box store.Sandbox) *seller {
 		Liquidation: sandbox.Liquidation{ID: box.ID.String(), Name: box.Name, Actions: []sandbox.Record{}, Remaining: []sandbox.Leftover{}}}
 }
 
-func (s *seller) keyPrefix() string { return "liquidate:" + s.Order.Name + ":" }
+func (s *seller) keyPrefix() string { return KeyPrefix + s.Order.Name + ":" }
 
 // sellAll returns with Done false if the deadline comes first.
 func (s *seller) sellAll(ctx context.Context) error {

@@ -39,7 +39,7 @@ const (
 	// UncostedSales is the part of Sales that deposited tokens brought. Their cost is unknown, so it is no profit.
 	UncostedSales
 	CostOfSales
-	// CostWithdrawn is the cost of tokens that went to the owner, and CostPaid of those that went to anyone else.
+	// CostWithdrawn is the cost of tokens that the owner's side withdrew, and CostPaid of those that were sent otherwise.
 	CostWithdrawn
 	CostPaid
 	// Cost is the change in the cost of what is held.

@@ -75,7 +75,7 @@ func TestRead_ALoan_IsAnAssetAndNoLoss(t *testing.T) {
 	lent := positions[asset.lent()]
 	assert.Equal(t, []int64{400, 600, 60}, []int64{positions[asset].Cost, lent.Cost, lent.Bought.Int64()})
 	assert.Zero(t, lines[0].Figures.Realized()+lines[1].Figures.Realized())
-	assert.Zero(t, lent.Shortfall(asset.lent(), time.Now()))
+	assert.Zero(t, lent.Shortfall(asset.lent(), time.Time{}))
 }
 
 func TestRead_MainnetTransactions_AddUpLineByLine(t *testing.T) {

@@ -16,6 +16,7 @@ type Position struct {
 	// AgentID opened the position, and is credited with its unrealized profit.
 	AgentID uuid.UUID
 	// OpenedAt is the purchase since which it has had bought units, and ChangedAt the latest of its lines.
+	// A cost that came from another token takes OpenedAt back to when that one was last valued.
 	OpenedAt, ChangedAt time.Time
 	Price               Price
 	// Marked is the sum of its revaluations.
@@ -75,6 +76,7 @@ func (p Positions) Apply(lines []*Line) {
 			position.release(line, &carried)
 		}
 		position.note(line)
+		carried.passAge(line, position)
 		position.add(line.Bought, line.Deposited, f[Cost])
 	}
 }
@@ -122,6 +124,18 @@ type carry struct {
 	// deposited is the largest share of deposited units in what was given.
 	deposited big.Rat
 	taken     bool
+	// valuedAt is the earliest time at which a part of the cost last had a price.
+	valuedAt time.Time
+}
+
+// passAge keeps a cost that hops from one unpriced token to the next from counting as a new purchase each time.
+func (c *carry) passAge(line *Line, p *Position) {
+	switch {
+	case line.Kind == Give && line.Figures[Cost] != 0 && (c.valuedAt.IsZero() || p.valuedAt().Before(c.valuedAt)):
+		c.valuedAt = p.valuedAt()
+	case line.Kind == Take && !c.valuedAt.IsZero() && c.valuedAt.Before(p.OpenedAt):
+		p.OpenedAt = c.valuedAt
+	}
 }
 
 func (c *carry) from(cost int64, deposited *big.Rat) {

@@ -20,6 +20,8 @@ type Price struct {
 	Standing bool
 	// AskedAt is zero if the position has changed since the venues were asked.
 	AskedAt time.Time
+	// DueAt is when they were to be asked next, as it was stored.
+	DueAt time.Time
 }
 
 // Set notes the venues' answer for some units. Nil lamports means that none made an offer.
@@ -68,13 +70,16 @@ func (p *Position) Revalue(sandboxID uuid.UUID, asset Asset, now time.Time) *Lin
 // HasPrice reports whether the position's value is known.
 func (p *Position) HasPrice(asset Asset) bool { return p.Price.Standing || asset == LentSOL }
 
+// valuedAt is when the bought units last had a price, be it that of their purchase.
+func (p *Position) valuedAt() time.Time { return later(p.Price.At, p.OpenedAt) }
+
 // Shortfall is how far the value of the bought units is below their cost. They are worth nothing if no venue has made an
-// offer since staleBefore, unless they are newer than that. What is lent is not for sale, and keeps its cost.
+// offer since staleBefore, unless they are newer than that. A token that is lent counts as that token.
 func (p *Position) Shortfall(asset Asset, staleBefore time.Time) int64 {
 	switch {
-	case asset.IsLent():
+	case asset == LentSOL:
 		return 0
-	case later(p.Price.At, p.OpenedAt).Before(staleBefore):
+	case p.valuedAt().Before(staleBefore):
 		return p.Cost
 	case p.Price.Units.Sign() == 0:
 		return 0
