@@ -141,7 +141,6 @@ func TestCompare_Revisions_InPlainWords(t *testing.T) {
 		{pumpOnly + `, "onlyListedTokens": true`, pumpOnly, "Lets any token be bought.", "Looser"},
 		{pumpOnly, `"programs": [{"name": "pump", "instructions": []}]`, "Removes buy, ", ""},
 		{pumpOnly, `"programs": []`, "Disables Pump.fun.", "Strands 5 units of bought"},
-		{`"programs": [{"name": "Kamino"}]`, `"programs": [{"name": "Kamino", "markets": []}]`, "from the markets of", "May strand the obligation place"},
 	} {
 		changes, warnings := guard.Compare(rulesOf(c.from), rulesOf(c.to), registry(), holdings)
 		require.Len(t, changes, 1, c.to)
@@ -149,7 +148,14 @@ func TestCompare_Revisions_InPlainWords(t *testing.T) {
 		require.Len(t, warnings, min(1, len(c.warning)), c.to)
 		require.Contains(t, strings.Join(warnings, ""), c.warning)
 	}
-	changes, warnings := guard.Compare(nil, rulesOf(pumpOnly), registry(), nil)
+	changes, warnings := guard.Compare(rulesOf(`"programs": [{"name": "Kamino"}]`), rulesOf(`"programs": [{"name": "Kamino", "markets": []}]`), registry(), holdings)
+	require.Len(t, changes, 1)
+	require.Contains(t, changes[0], "from the markets of")
+	require.Len(t, warnings, 2)
+	require.Contains(t, warnings[0], "has no market")
+	require.Contains(t, warnings[1], "May strand the obligation place")
+
+	changes, warnings = guard.Compare(nil, rulesOf(pumpOnly), registry(), nil)
 	require.Len(t, changes, 2)
 	require.Len(t, warnings, 3)
 	require.Contains(t, warnings[0], "Pump.fun has no spend limit")
