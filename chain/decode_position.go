@@ -10,7 +10,6 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
-	"paddock/chain/internal/build"
 	"paddock/chain/internal/idl"
 	"paddock/sandbox"
 )
@@ -48,7 +47,7 @@ func (p *Program) Positions(ctx context.Context, reader AccountReader, minSlot u
 // findPositions takes only addresses from the search, since a provider's index can be behind or list closed accounts.
 func (p *Program) findPositions(ctx context.Context, reader AccountReader, minSlot uint64, wallet solana.PublicKey, filters []Filter) ([]*Account, error) {
 	var addresses []solana.PublicKey
-	if usual := build.CodeOf(p.ID).UsualPositions; usual != nil {
+	if usual := p.inner().Code().UsualPositions; usual != nil {
 		addresses = usual(wallet)
 	}
 	listed, _, err := reader.ProgramAccounts(ctx, minSlot, p.ID, filters...)
@@ -78,7 +77,7 @@ func (p *Program) positionFilters(accountType, ownerField string, wallet solana.
 
 // decodePosition gives what the program's venue makes of an account, or else its IDL fields.
 func (p *Program) decodePosition(ctx context.Context, reader AccountReader, minSlot uint64, layout *idl.Layout, data []byte) (map[string]any, error) {
-	if describe := build.CodeOf(p.ID).DescribePosition; describe != nil {
+	if describe := p.inner().Code().DescribePosition; describe != nil {
 		if described, err := describe(ctx, innerReader{reader}, minSlot, p.idl, data); described != nil || err != nil {
 			return described, err
 		}

@@ -28,6 +28,8 @@ type Registry struct {
 	byName   map[string]*Program
 	// files holds each idl.json and policy.json, under its name in the archive.
 	files map[string][]byte
+	// switchedOff holds, by venue, why it was left out.
+	switchedOff map[string]string
 }
 
 // Program is one program of a registry.
@@ -49,13 +51,14 @@ func (p *Program) Policy() *policy.Policy { return p.policy }
 
 // LoadRegistry loads the baseline, the built-in programs and, unless programsDir is empty, each folder in it.
 // A program's folder holds idl.json, policy.json and, optionally, fills.json.
+// A venue that was built in after the first release gives way to a folder that collides with it: see [Registry.SwitchedOff].
 func LoadRegistry(programsDir string) (*Registry, error) {
 	var folders []programsFolder
 	for _, venue := range build.Venues() {
-		folders = append(folders, programsFolder{venue.Files, "programs", "built-in programs"})
+		folders = append(folders, programsFolder{files: venue.Files, root: "programs", shownRoot: "built-in programs", venue: venue.Name})
 	}
 	if programsDir != "" {
-		folders = append(folders, programsFolder{os.DirFS(programsDir), ".", programsDir})
+		folders = append(folders, programsFolder{files: os.DirFS(programsDir), root: ".", shownRoot: programsDir, added: true})
 	}
 	return loadRegistry(folders...)
 }
@@ -64,6 +67,9 @@ func LoadRegistry(programsDir string) (*Registry, error) {
 type programsFolder struct {
 	files           fs.FS
 	root, shownRoot string
+	// venue is set for a built-in folder, and added for the operator's. An archive has neither.
+	venue string
+	added bool
 }
 
 func loadRegistry(folders ...programsFolder) (*Registry, error) {
@@ -75,11 +81,21 @@ func loadRegistry(folders ...programsFolder) (*Registry, error) {
 	}
 	var sources []programSource
 	for _, folder := range folders {
-		added, err := r.addFolders(folder.files, folder.root, folder.shownRoot)
+		read, err := folder.read()
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, added...)
+		sources = append(sources, read...)
+	}
+	r.switchedOff = yieldingVenues(sources)
+	sources = slices.DeleteFunc(sources, func(source programSource) bool { return r.switchedOff[source.venue] != "" })
+	for _, source := range sources {
+		if err := r.add(source.program, source.file.Aliases); err != nil {
+			return nil, fmt.Errorf("%s/policy.json: %w", source.place, err)
+		}
+		for name, text := range source.archived {
+			r.files[source.program.ID.String()+"/"+name] = text
+		}
 	}
 	// Helpers and exits name other programs, so they are linked once all are loaded.
 	for _, source := range sources {
@@ -92,12 +108,15 @@ func loadRegistry(folders ...programsFolder) (*Registry, error) {
 
 // programSource is a loaded program, and where it came from.
 type programSource struct {
-	program *Program
-	file    *policyFile
-	place   string
+	program      *Program
+	file         *policyFile
+	place, venue string
+	// archived holds, by name, the files that go into an archive.
+	archived map[string][]byte
 }
 
-func (r *Registry) addFolders(files fs.FS, root, shownRoot string) ([]programSource, error) {
+func (f programsFolder) read() ([]programSource, error) {
+	files, root, shownRoot := f.files, f.root, f.shownRoot
 	entries, err := fs.ReadDir(files, root)
 	if err != nil {
 		return nil, fmt.Errorf("read the programs folder %s: %w", shownRoot, err)
@@ -119,27 +138,28 @@ func (r *Registry) addFolders(files fs.FS, root, shownRoot string) ([]programSou
 		if !info.IsDir() {
 			continue
 		}
-		program, file, err := r.readProgram(files, folder)
+		source, err := readProgram(files, folder)
 		if err != nil {
 			return nil, fmt.Errorf("%s/%w", place, err)
 		}
-		if err := r.add(program, file.Aliases); err != nil {
-			return nil, fmt.Errorf("%s/policy.json: %w", place, err)
+		source.place, source.venue = place, f.venue
+		if _, err := fs.Stat(files, path.Join(folder, addedMark)); f.added || err == nil {
+			source.program.policy.Added, source.archived[addedMark] = true, nil
 		}
-		sources = append(sources, programSource{program, file, place})
+		sources = append(sources, source)
 	}
 	return sources, nil
 }
 
 // readProgram's errors start with the name of the file at fault.
-func (r *Registry) readProgram(files fs.FS, folder string) (*Program, *policyFile, error) {
+func readProgram(files fs.FS, folder string) (programSource, error) {
 	program := &Program{}
 	text, err := readProgramFile(files, folder, "idl.json")
 	if err == nil {
 		program.idl, err = idl.Parse(text)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("idl.json: %w", err)
+		return programSource{}, fmt.Errorf("idl.json: %w", err)
 	}
 	idlText := text
 	var file *policyFile
@@ -147,17 +167,17 @@ func (r *Registry) readProgram(files fs.FS, folder string) (*Program, *policyFil
 		program.policy, file, err = compilePolicy(text, program.idl)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("policy.json: %w", err)
+		return programSource{}, fmt.Errorf("policy.json: %w", err)
 	}
 	program.ID, program.Name = program.policy.Program, program.policy.Name
-	r.files[program.ID.String()+"/idl.json"], r.files[program.ID.String()+"/policy.json"] = idlText, text
+	archived := map[string][]byte{"idl.json": idlText, "policy.json": text}
 	if text, err = readProgramFile(files, folder, "fills.json"); err == nil || errors.Is(err, fs.ErrNotExist) {
 		program.recipes, err = fill.Compile(program.ID, program.idl, text)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("fills.json: %w", err)
+		return programSource{}, fmt.Errorf("fills.json: %w", err)
 	}
-	return program, file, nil
+	return programSource{program: program, file: file, archived: archived}, nil
 }
 
 func readProgramFile(files fs.FS, folder, name string) ([]byte, error) {

@@ -8,6 +8,9 @@ import (
 	"slices"
 )
 
+// addedMark is an empty file in the archived folder of each program that the operator added.
+const addedMark = "added"
+
 // Archive gives the idl.json and policy.json of each loaded program, the built-in ones included, as a zip file.
 // Registries with the same files give the same bytes.
 func (r *Registry) Archive() []byte {
@@ -29,5 +32,5 @@ func LoadArchive(archive []byte) (*Registry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the archive of programs: %w", err)
 	}
-	return loadRegistry(programsFolder{files, ".", "archived programs"})
+	return loadRegistry(programsFolder{files: files, root: ".", shownRoot: "archived programs"})
 }

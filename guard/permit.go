@@ -34,7 +34,8 @@ func permitsOf(rules *sandbox.Rules, registry *chain.Registry) map[solana.Public
 	}
 	for _, rule := range rules.Programs {
 		known := policyOf(registry, addressOrZero(rule.ProgramID))
-		if !rule.Enabled || known == nil {
+		// Rules for the built-in Jupiter spell assertOnChain out. Any without it were signed for an operator's policy.
+		if !rule.Enabled || known == nil || (takesRoutes(known) && rules.AssertOnChain == nil) {
 			continue
 		}
 		p := permitFor(known.Program)

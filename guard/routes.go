@@ -9,14 +9,20 @@ import (
 	"paddock/guard/internal/replay"
 	"paddock/internal/base/baseline"
 	"paddock/internal/base/jupiter"
+	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
 
 // A route is a call of Jupiter that its API wrote. Its policy lets value go to any pool that it names, so these checks
 // see to it that the call can do nothing but trade an amount from one of the sandbox's accounts into another.
 
+// takesRoutes is false for an operator's own policy for Jupiter, which is judged as that of any added program.
+func takesRoutes(known *policy.Policy) bool {
+	return known != nil && known.Program == jupiter.ID && !known.Added
+}
+
 func isRoute(s *scene, step *replay.Step) bool {
-	return step.Program == jupiter.ID && s.frame(step).policy != nil
+	return s.frame(step).policy != nil && takesRoutes(s.frame(step).permit.policy)
 }
 
 func checkRoutes(e *evidence) *sandbox.Refusal {

@@ -8,12 +8,10 @@ import (
 	"strings"
 
 	"paddock/chain"
+	"paddock/internal/base/jupiter"
 	"paddock/internal/base/policy"
 	"paddock/sandbox"
 )
-
-// jupiterProgram takes a route that a third party chose, so rules that enable it assert on chain unless they say not to.
-const jupiterProgram = "JUP6LkbZbjS1jKKwapdHNy74zcZ3tLUZoi5QNyVTaV4"
 
 // Spell gives the document that an owner signs for some rules: canonical JSON, with programs and instructions checked
 // against the registry and every default written out, so that no upgrade can widen what was signed.
@@ -44,7 +42,8 @@ func spell(rules *sandbox.Rules, registry *chain.Registry) (*sandbox.Rules, erro
 	spelled.Limits.MaxNetworkFeeLamports = cmp.Or(rules.Limits.MaxNetworkFeeLamports, new(sandbox.DefaultMaxNetworkFeeLamports))
 	spelled.Limits.PriorityFees = cmp.Or(rules.Limits.PriorityFees,
 		&sandbox.LamportLimit{Lamports: sandbox.DefaultPriorityFeeLamports, WindowSeconds: sandbox.DefaultPriorityFeeSeconds})
-	if spelled.AssertOnChain == nil && enabledRule(&spelled, jupiterProgram) != nil {
+	// A third party chooses a route, so rules that enable one assert on chain unless they say not to.
+	if spelled.AssertOnChain == nil && enabledRule(&spelled, jupiter.ID.String()) != nil && takesRoutes(policyOf(registry, jupiter.ID)) {
 		spelled.AssertOnChain = new(true)
 	}
 	// One program may have been listed by its id and again by its name.
@@ -178,8 +177,6 @@ func firstDefault(rules *sandbox.Rules) string {
 		return "limits.maxNetworkFeeLamports"
 	case rules.Limits.PriorityFees == nil:
 		return "limits.priorityFees"
-	case rules.AssertOnChain == nil && enabledRule(rules, jupiterProgram) != nil:
-		return "assertOnChain"
 	}
 	return ""
 }

@@ -30,7 +30,8 @@ func (d Deps) NewBuilder() *chain.Builder {
 // routeFailed reports whether the round tried a route of Jupiter's that could not be compiled or simulated, or that the guard refused.
 // The swap then goes to the other venues, or a false quote could shut them all out.
 func (r round) routeFailed() bool {
-	return r.plan != nil && (r.verdict == nil || r.verdict.Refusal != nil) &&
+	// A call of an operator's own Jupiter is planned again as it was, so a route is given up only once.
+	return r.choices.build.routeFailure == nil && r.plan != nil && (r.verdict == nil || r.verdict.Refusal != nil) &&
 		slices.ContainsFunc(r.plan.instructions, func(call solana.Instruction) bool { return call.ProgramID() == jupiter.ID })
 }
 

@@ -132,4 +132,6 @@ type CatalogueEntry struct {
 	// SafeSet is what rules allow when they list none.
 	SafeSet []string `json:"safeSet"`
 	Exits   []string `json:"exits"`
+	// Markets is what rules allow when they list none. It is absent for a program that has no markets to choose from.
+	Markets []string `json:"markets,omitzero"`
 }

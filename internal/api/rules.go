@@ -241,6 +241,7 @@ func (s *Server) catalogue(context.Context, *request, *none) (sandbox.Page[sandb
 			continue
 		}
 		entry := sandbox.CatalogueEntry{ProgramID: program.ID.String(), Name: program.Name, SafeSet: append([]string{}, policy.Safe...), Exits: []string{}}
+		entry.Markets = policy.Markets
 		for _, instruction := range policy.Instructions {
 			entry.Instructions = append(entry.Instructions, instruction.Name)
 		}

@@ -230,3 +230,16 @@ func TestSandbox_Watch_CatchesUpAfterABreak(t *testing.T) {
 	stop()
 	require.Zero(t, <-exited)
 }
+
+func TestSandbox_Buy_KeyOfTheFirstRelease_Replays(t *testing.T) {
+	t.Parallel()
+	stack := sharedStack(t)
+	box := stack.NewSandbox(t, teststack.PumpRules, teststack.SOL)
+	mint, err := stack.Chain.CreateCoin(localnet.CoinOptions{})
+	require.NoError(t, err)
+	sh, buy := agentShell(t, stack, box.AgentKey), "sandbox buy "+mint.String()+" --idempotency-key from-before --sol "
+
+	first := asJSON[sandbox.Record](sh, 0, buy+"0.1 --slippage-bps 100")
+	require.Equal(t, first.ID, asJSON[sandbox.Record](sh, 0, buy+"0.1").ID)
+	require.Equal(t, sandbox.CodeIdempotencyKeyReused, asJSON[sandbox.Refusal](sh, 1, buy+"0.2").Code)
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,7 +10,10 @@ import (
 	"paddock/sandbox"
 )
 
-const maxSlippageBps = 10_000
+const (
+	maxSlippageBps          = 10_000
+	firstReleaseSlippageBps = 100
+)
 
 func (a *app) buyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -60,9 +64,16 @@ func (a *app) trade(cmd *cobra.Command, function, sizeKey string, size func(mint
 		if slippage.set {
 			input["slippageBps"] = rawJSON(slippage.value) // The server's default keeps within the rules.
 		}
-		return a.runAction(cmd.Context(), sandbox.Action{Action: sandbox.ActionCall, Args: sandbox.Args{
+		action := sandbox.Action{Action: sandbox.ActionCall, Args: sandbox.Args{
 			Program: "Pump.fun", Function: function, Input: input, ComputeUnitPriceMicroLamports: pick(price.set, &price.value, nil),
-		}}, flags)
+		}}
+		err = a.runAction(cmd.Context(), action, flags)
+		if refusal, refused := errors.AsType[*sandbox.Refusal](err); refused && refusal.Code == sandbox.CodeIdempotencyKeyReused && !slippage.set {
+			// The key may be from the first release, which sent its default. Since the key is taken, this can only replay.
+			action.Args.Input["slippageBps"] = rawJSON(firstReleaseSlippageBps)
+			return a.runAction(cmd.Context(), action, flags)
+		}
+		return err
 	}
 }
 

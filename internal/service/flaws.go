@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
+
+	"paddock/chain"
 )
 
 // A server that is slow to answer a look for flaws holds up the start no longer than this.
@@ -24,6 +26,14 @@ type Flaw struct {
 
 func (f Flaw) String() string {
 	return Blame(f.flag, fmt.Errorf("%s; %s", f.problem, f.remedy)).Error()
+}
+
+// ProgramFlaws names the built-in venues that gave way to the operator's programs.
+func ProgramFlaws(registry *chain.Registry) (flaws []Flaw) {
+	for _, reason := range registry.SwitchedOff() {
+		flaws = append(flaws, Flaw{flag: "programs-dir", problem: reason, remedy: "to use the venue, change or remove the folder that collides"})
+	}
+	return flaws
 }
 
 // DatabaseFlaws looks for a pooler that shares server sessions among its clients.

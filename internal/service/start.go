@@ -32,6 +32,7 @@ func (r *Runtime) start(ctx context.Context) (err error) {
 	if r.Registry, err = chain.LoadRegistry(r.Connections.ProgramsDir); err != nil {
 		return Blame("programs-dir", err)
 	}
+	r.warn(ProgramFlaws(r.Registry))
 	if r.spec.MasterKey != nil {
 		if r.Keyring, err = keys.Load(ctx, r.spec.MasterKey.Source()); err != nil {
 			return BlameKey(err)

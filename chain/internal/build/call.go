@@ -27,7 +27,7 @@ type Function struct {
 	Add func(*Call) error
 }
 
-func (p *Program) functions() []Function { return CodeOf(p.ID).Functions }
+func (p *Program) functions() []Function { return p.Code().Functions }
 
 func (p *Program) function(name string) (*Function, bool) {
 	functions := p.functions()

@@ -40,7 +40,7 @@ func (p *plan) addSwap(args *sandbox.Args) error {
 		return sandbox.Refuse(sandbox.CodeTrialFailed, "The best offer gives %d now, and args.minOut is %d.", offer.Out, minOut).
 			WithHint("Lower minOut, or ask again when the price has moved.")
 	}
-	p.tookRemote = CodeOf(offer.Program).isRemote()
+	p.tookRemote = registered[offer.Program].isRemote()
 	return offer.Add(minOut)
 }
 

@@ -71,7 +71,7 @@ func (b *Builder) Markets(ctx context.Context, mint solana.PublicKey, rules *san
 	err = p.run(ctx, func() (pending error) {
 		found = []sandbox.TokenVenue{}
 		for _, program := range p.swapPrograms() {
-			list := CodeOf(program.ID).Swaps.Markets
+			list := program.Code().Swaps.Markets
 			if list == nil {
 				continue
 			}
@@ -92,7 +92,7 @@ func (b *Builder) Markets(ctx context.Context, mint solana.PublicKey, rules *san
 }
 
 func (p *plan) swapPrograms() []*Program {
-	return slices.DeleteFunc(p.programs.All(), func(program *Program) bool { return CodeOf(program.ID).Swaps == nil })
+	return slices.DeleteFunc(p.programs.All(), func(program *Program) bool { return program.Code().Swaps == nil })
 }
 
 // offers is what the venues made of one order.
@@ -129,7 +129,7 @@ func (p *plan) bestOffer(order Order, rules *sandbox.Rules) (*Offer, error) {
 
 func (p *plan) gatherOffers(order Order, rules *sandbox.Rules, withRemote bool) (found offers, pending error) {
 	for _, program := range p.swapPrograms() {
-		swapper, call := CodeOf(program.ID).Swaps, &Call{plan: p, Program: program, order: &order, rules: rules}
+		swapper, call := program.Code().Swaps, &Call{plan: p, Program: program, order: &order, rules: rules}
 		if (swapper.Remote && !withRemote) || !call.Allows(program.ID, "") {
 			continue
 		}
@@ -142,7 +142,7 @@ func (p *plan) gatherOffers(order Order, rules *sandbox.Rules, withRemote bool) 
 		case err != nil && found.reason == nil:
 			found.reason = venueFailure(program, err)
 		case err != nil, offer == nil:
-		case found.best == nil, offer.Out > found.best.Out, offer.Out == found.best.Out && !swapper.Remote && CodeOf(found.best.Program).isRemote():
+		case found.best == nil, offer.Out > found.best.Out, offer.Out == found.best.Out && !swapper.Remote && registered[found.best.Program].isRemote():
 			found.best = offer
 		}
 	}
@@ -155,7 +155,7 @@ func venueFailure(program *Program, err error) error {
 	if _, refused := errors.AsType[*sandbox.Refusal](err); refused {
 		return err
 	}
-	if CodeOf(program.ID).isRemote() {
+	if program.Code().isRemote() {
 		// The cause is left out, since it may hold the service's URL.
 		return sandbox.Refuse(sandbox.CodeGuardUnavailable, "%s gave no offer in time, and no other venue that the rules enable has one.", program.Name).
 			WithHint("Try again shortly.")

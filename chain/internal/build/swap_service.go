@@ -41,7 +41,7 @@ func (c *Call) AddInstruction(instruction solana.Instruction) { c.body = append(
 
 // isSwapOnly reports whether an agent may not name the program. Its instructions trade through any pool that they are
 // given, and anyone can open a pool at any price.
-func (p *Program) isSwapOnly() bool { return CodeOf(p.ID).isRemote() }
+func (p *Program) isSwapOnly() bool { return p.Code().isRemote() }
 
 func (p *plan) refuseSwapOnly(program *Program) error {
 	if err := p.screen(program.ID, ""); err != nil {

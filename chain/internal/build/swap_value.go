@@ -78,7 +78,7 @@ func (b *Builder) askValue(ctx context.Context, sale Sale) bool {
 	p, order, value := b.newPlan(PlanRequest{Wallet: appraiser}), sale.order(), remoteValue{asked: time.Now()}
 	call := &Call{plan: p, Program: b.remoteVenueOf(sale.Rules), order: &order, rules: sale.Rules}
 	err := p.run(ctx, func() error {
-		swapper := CodeOf(call.Program.ID).Swaps
+		swapper := call.Program.Code().Swaps
 		offer, err := swapper.Offer(call, order)
 		if errors.Is(err, errAwaited) {
 			p.waitForAnswers(false)

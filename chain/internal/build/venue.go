@@ -55,5 +55,10 @@ func Register(venue Venue) {
 // Venues lists the registered venues by name.
 func Venues() []Venue { return slices.Clone(venues) }
 
-// CodeOf gives what a venue registered for a program. It is empty for any other program.
-func CodeOf(program solana.PublicKey) Code { return registered[program] }
+// Code gives what a venue registered for the program. It is empty for any other, even an added one with the same id.
+func (p *Program) Code() Code {
+	if p.Policy == nil || p.Policy.Added {
+		return Code{}
+	}
+	return registered[p.ID]
+}

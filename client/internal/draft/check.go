@@ -29,7 +29,8 @@ func Check(file []byte, document string) error {
 // compare first evens out what the server may reorder or fill in, and then wants every key to be equal.
 // A key that is new to the rules is therefore compared without being named here.
 func compare(want, got sandbox.Rules) error {
-	if want.AssertOnChain == nil {
+	// A draft without the key is for an operator's own Jupiter, and cannot enable the built-in one.
+	if want.AssertOnChain == nil && got.AssertOnChain != nil {
 		want.AssertOnChain = defaultAssertion(got.Programs)
 	}
 	if key := differingKey(evenedOut(want), evenedOut(got)); key != "" {

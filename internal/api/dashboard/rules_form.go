@@ -14,7 +14,7 @@ import (
 const defaultWindow = "24h"
 
 // rulesForm is the builder's controls, holding text as it was typed. It starts from base, and what has no control
-// (a program's helpers, exits and markets) stays as it is there.
+// (a program's helpers and exits) stays as it is there.
 type rulesForm struct {
 	base                       *sandbox.Rules
 	Programs                   []programForm
@@ -38,7 +38,11 @@ type programForm struct {
 	Enabled, Picks bool
 	Picked         []string
 	Spend          limitForm
+	MarketsText    string
 }
+
+// HasMarkets reports whether the program's markets can be chosen.
+func (p programForm) HasMarkets() bool { return p.Markets != nil }
 
 type tokenForm struct {
 	Mint, MinSellPrice string
@@ -63,11 +67,18 @@ func newRulesForm(base *sandbox.Rules, catalogue []sandbox.CatalogueEntry) *rule
 		} else {
 			program.CatalogueEntry, program.Gone = sandbox.CatalogueEntry{ProgramID: rule.ProgramID, Name: rule.Name, Instructions: rule.Instructions}, true
 		}
+		markets := rule.Markets
+		if markets == nil {
+			markets = program.Markets
+		}
+		program.MarketsText = strings.Join(markets, "\n")
 		program.Picks = rule.Instructions != nil && !sameSet(rule.Instructions, program.SafeSet)
 		form.Programs = append(form.Programs, program)
 	}
 	for _, entry := range unlisted {
-		form.Programs = append(form.Programs, programForm{CatalogueEntry: entry, Picked: entry.SafeSet, Spend: lamportForm(entry.ProgramID+".spend", nil)})
+		form.Programs = append(form.Programs, programForm{
+			CatalogueEntry: entry, Picked: entry.SafeSet, Spend: lamportForm(entry.ProgramID+".spend", nil), MarketsText: strings.Join(entry.Markets, "\n"),
+		})
 	}
 	for _, token := range base.Tokens {
 		form.Tokens = append(form.Tokens, newTokenForm(token))
@@ -133,6 +144,9 @@ func (f *rulesForm) fill(values url.Values) {
 		program.Enabled = slices.Contains(values["program"], program.ProgramID)
 		program.Picks, program.Picked = values.Get(program.ProgramID+".mode") == "pick", values[program.ProgramID+".instruction"]
 		program.Spend.fill(values, 0)
+		if name := program.ProgramID + ".markets"; values.Has(name) {
+			program.MarketsText = values.Get(name)
+		}
 	}
 	f.Tokens = nil
 	for i := range values["token.mint"] {

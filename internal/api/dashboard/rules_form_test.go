@@ -18,7 +18,7 @@ import (
 
 var testCatalogue = []sandbox.CatalogueEntry{
 	{ProgramID: testAddress(1), Name: "One", Instructions: []string{"buy", "sell", "create"}, SafeSet: []string{"buy", "sell"}},
-	{ProgramID: testAddress(2), Name: "Two", Instructions: []string{"deposit", "borrow"}, SafeSet: []string{"deposit"}},
+	{ProgramID: testAddress(2), Name: "Two", Instructions: []string{"deposit", "borrow"}, SafeSet: []string{"deposit"}, Markets: []string{testAddress(8)}},
 }
 
 func testAddress(n byte) string { return solana.PublicKey{n}.String() }
@@ -64,8 +64,9 @@ func drawRules(t *rapid.T) *sandbox.Rules {
 	for _, entry := range rapid.Permutation(testCatalogue).Draw(t, "programs")[:rapid.IntRange(0, 2).Draw(t, "listed")] {
 		rules.Programs = append(rules.Programs, sandbox.ProgramRule{
 			ProgramID: entry.ProgramID, Name: entry.Name, Enabled: rapid.Bool().Draw(t, "on"), Instructions: some(entry.Instructions...),
-			SpendLimit: limit.Draw(t, "spend"), Helpers: []sandbox.ProgramCalls{}, Markets: some(testAddress(5)),
-			Exits: []sandbox.ProgramCalls{{ProgramID: entry.ProgramID, Instructions: some("sell")}},
+			SpendLimit: limit.Draw(t, "spend"), Markets: some(testAddress(5), testAddress(9)),
+			Helpers: []sandbox.ProgramCalls{{ProgramID: testAddress(10), Instructions: some("swap")}},
+			Exits:   []sandbox.ProgramCalls{{ProgramID: entry.ProgramID, Instructions: some("sell")}},
 		})
 	}
 	for _, mint := range some(sandbox.AnyMint, testAddress(6), testAddress(7)) {
@@ -105,6 +106,27 @@ func TestRulesForm_NothingPicked_AllowsNoInstruction(t *testing.T) {
 	rules, err := form.rules()
 	require.NoError(t, err)
 	require.Equal(t, []string{}, rules.Programs[0].Instructions)
+}
+
+func TestRulesForm_Markets_StartAtTheDefaultAndCanBeEdited(t *testing.T) {
+	t.Parallel()
+	form, control := newRulesForm(&sandbox.Rules{}, testCatalogue), testAddress(2)+".markets"
+	values := submitted(t, form)
+	require.NotContains(t, values, testAddress(1)+".markets")
+	values.Set("program", testAddress(2))
+	for text, want := range map[string][]string{
+		values.Get(control): {testAddress(8)}, "": {}, testAddress(5) + "\r\n " + testAddress(9): {testAddress(5), testAddress(9)},
+	} {
+		values.Set(control, text)
+		form.fill(values)
+		rules, err := form.rules()
+		require.NoError(t, err)
+		require.Equal(t, want, rules.Programs[0].Markets)
+	}
+	values.Set(control, "pool")
+	form.fill(values)
+	_, err := form.rules()
+	require.ErrorContains(t, err, "Two markets: “pool” is not a Solana address")
 }
 
 func TestRulesForm_BadInput_NamesTheControl(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 func (f *rulesForm) rules() (*sandbox.Rules, error) {
 	var read formReader
 	rules := *f.base
-	rules.Programs, rules.TransferAllowlist, rules.Tokens = []sandbox.ProgramRule{}, []string{}, nil
+	rules.Programs, rules.Tokens = []sandbox.ProgramRule{}, nil
 	for _, program := range f.Programs {
 		if program.Enabled || (program.Base != nil && !program.Gone) {
 			rules.Programs = append(rules.Programs, read.program(program))
@@ -31,9 +31,7 @@ func (f *rulesForm) rules() (*sandbox.Rules, error) {
 	rules.Limits.MaxTipLamports = read.sol("Largest tip", f.MaxTip)
 	rules.Limits.Loss = read.lamportLimit("Loss limit", f.Loss)
 	read.controls(f.Controls, &rules)
-	for _, address := range strings.FieldsFunc(f.Allowlist, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(",;\ufeff", c) }) {
-		rules.TransferAllowlist = append(rules.TransferAllowlist, read.address("Transfer allowlist", address))
-	}
+	rules.TransferAllowlist = read.addresses("Transfer allowlist", f.Allowlist)
 	for _, token := range f.Tokens {
 		rules.Tokens = append(rules.Tokens, read.token(token))
 	}
@@ -53,6 +51,9 @@ func (r *formReader) check(label string, err error) {
 func (r *formReader) program(form programForm) sandbox.ProgramRule {
 	rule := *cmp.Or(form.Base, &sandbox.ProgramRule{ProgramID: form.ProgramID, Name: form.Name})
 	rule.Enabled, rule.SpendLimit = form.Enabled, r.lamportLimit(form.Name+" spend limit", form.Spend)
+	if form.HasMarkets() {
+		rule.Markets = r.addresses(form.Name+" markets", form.MarketsText)
+	}
 	chosen := form.SafeSet
 	if form.Picks {
 		chosen = form.Picked
@@ -78,6 +79,15 @@ func (r *formReader) token(form tokenForm) sandbox.TokenRule {
 		rule.SpendLimit.WindowSeconds = r.window(label, form.Spend.Window)
 	}
 	return rule
+}
+
+// addresses never gives nil: an empty control means none, where nil could mean a default.
+func (r *formReader) addresses(label, text string) []string {
+	list := []string{}
+	for _, address := range strings.FieldsFunc(text, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(",;\ufeff", c) }) {
+		list = append(list, r.address(label, address))
+	}
+	return list
 }
 
 func (r *formReader) address(label, text string) string {

@@ -15,6 +15,8 @@ import (
 type Policy struct {
 	Program solana.PublicKey
 	Name    string
+	// Added is set for an operator's program. Code that is built in for its id does not apply to it.
+	Added bool
 	// Instructions holds those that have a policy, in the IDL's order. No rules can allow another.
 	Instructions []*Instruction
 	// Safe names the instructions that rules allow when they list none.

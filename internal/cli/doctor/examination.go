@@ -134,7 +134,7 @@ func (e *examination) binding(stored string) string {
 
 func (e *examination) checkPrograms(context.Context) {
 	registry, err := chain.LoadRegistry(e.connections.ProgramsDir)
-	if !e.failed("programs", service.Blame("programs-dir", err)) {
+	if !e.failed("programs", service.Blame("programs-dir", err)) && !e.flawed("programs", service.ProgramFlaws(registry)) {
 		e.add("programs", statusOK, "%d loaded", len(registry.Programs()))
 	}
 }

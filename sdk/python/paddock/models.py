@@ -108,6 +108,7 @@ class BuyInput(TypedDict):
 class CatalogueEntry(TypedDict):
     exits: list[str] | None
     instructions: list[str] | None
+    markets: NotRequired[list[str] | None]
     name: str
     programId: str
     safeSet: list[str] | None

@@ -1504,6 +1504,7 @@ export interface components {
         CatalogueEntry: {
             exits: string[] | null;
             instructions: string[] | null;
+            markets?: string[] | null;
             name: string;
             programId: string;
             safeSet: string[] | null;
