@@ -27,8 +27,8 @@ func (o *Owner) Verify(ctx context.Context, ownerAddress string, pin sandbox.Aud
 
 type auditSource struct{ t *transport }
 
-func (s auditSource) Log(ctx context.Context, from int64) (*auditlog.AuditLogPage, error) {
-	return call[auditlog.AuditLogPage](ctx, s.t, get("/v1/owner/audit/log", params("from", strconv.FormatInt(from, 10))))
+func (s auditSource) Log(ctx context.Context, from int64) (*auditlog.AuditLeaves, error) {
+	return call[auditlog.AuditLeaves](ctx, s.t, get("/v1/owner/audit/log", params("from", strconv.FormatInt(from, 10))))
 }
 
 func (s auditSource) List(ctx context.Context, cursor string) ([]auditlog.AuditFacts, string, error) {

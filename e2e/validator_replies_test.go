@@ -165,9 +165,9 @@ func (i interview) askAboutTheCluster(absent solana.PublicKey) {
 
 func (i interview) subscribe() {
 	ctx := teststack.Context(i.t)
-	socket, _, err := websocket.Dial(ctx, i.wsURL, nil) //nolint:bodyclose // The socket owns the body.
+	socket, _, err := websocket.Dial(ctx, i.wsURL, nil)
 	require.NoError(i.t, err)
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	require.NoError(i.t, socket.Write(ctx, websocket.MessageText, []byte(`{"jsonrpc":"2.0","id":1,"method":"slotSubscribe"}`)))
 	for _, name := range []string{"slotSubscribe", "slotNotification"} {
 		_, message, err := socket.Read(ctx)

@@ -10,7 +10,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly golangci_version=2.15.0 node_major=20 tools=$PWD/.tools
+readonly golangci_version=2.12.2 node_major=20 tools=$PWD/.tools
 PATH=$tools/bin:$PATH
 
 have() { command -v "$1" >/dev/null 2>&1; }
@@ -79,7 +79,7 @@ conda_install() {
 	for name in "$@"; do
 		case $name in
 		nodejs*) link "$tools/conda/bin/node" && link "$tools/conda/bin/npm" ;;
-		*) link "$tools/conda/bin/$name" ;;
+		*) link "$tools/conda/bin/${name%%=*}" ;;
 		esac
 	done
 }
@@ -140,8 +140,9 @@ install_golangci_lint() {
 			return
 		fi
 	done
-	say "Building golangci-lint $golangci_version into .tools (a few minutes, once)"
 	rm -f "$tools/bin/golangci-lint"
+	have micromamba && conda_install "golangci-lint=$golangci_version" && return
+	say "Building golangci-lint $golangci_version into .tools (a few minutes, once)"
 	CGO_ENABLED=0 GOBIN=$tools/bin quietly go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version
 }
 

@@ -6,10 +6,10 @@ PATH=$PWD/.tools/bin:$PATH
 
 # Installing mostly waits on the network and compiling on the processor, so they overlap.
 scripts/install.sh go
-{ scripts/install.sh golangci-lint && make --silent build; } &
+make --silent build &
 compiling=$!
 status=0
-scripts/install.sh stack npm python test-tools || status=1
+scripts/install.sh stack npm python golangci-lint test-tools || status=1
 wait $compiling || status=1
 [ $status = 0 ] || exit $status
 

@@ -97,7 +97,7 @@ func TestExitsOnly_BetweenTheTrialAndTheSigning_StopsAPurchase(t *testing.T) {
 
 	box.Refused(t, teststack.Buy(coin, sol/10), sandbox.CodePaused)
 
-	assert.Equal(t, uint64(sol), stack.Chain.Balance(box.Wallet))
+	assert.Equal(t, sol, stack.Chain.Balance(box.Wallet))
 }
 
 func TestPause_ALostSend_IsRepeatedOnlyForAWayOut(t *testing.T) {

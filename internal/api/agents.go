@@ -19,7 +19,7 @@ import (
 
 // termsRoutes set who may act, and within what.
 func (s *Server) termsRoutes() {
-	handle(s, forOwner("POST /v1/owner/agents", "create-agent", "Create an agent").by(sandbox.RoleManager).keepingToLabels().answering(http.StatusCreated), s.createAgent)
+	handle(s, forOwner("POST /v1/owner/agents", "create-agent", "Create an agent").by(sandbox.RoleManager).keepingToLabels().creating(), s.createAgent)
 	handle(s, forOwner("GET /v1/owner/agents", "list-agents", "List the owner's agents").by(sandbox.RoleViewer).keepingToLabels(), s.listAgents)
 	handle(s, forOwner("PUT /v1/owner/agents/{agent}/key", "rotate-key", "Replace an agent's key").by(sandbox.RoleManager), s.rotateKey)
 	handle(s, forOwner("GET /v1/owner/grants", "list-grants", "List the grants that are not revoked").by(sandbox.RoleViewer).keepingToLabels(), s.listGrants)

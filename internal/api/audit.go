@@ -25,7 +25,7 @@ type auditLogInput struct {
 	From int64 `query:"from" minimum:"0" doc:"The position of the first leaf."`
 }
 
-func (s *Server) auditLog(ctx context.Context, req *request, in *auditLogInput) (*auditlog.AuditLogPage, error) {
+func (s *Server) auditLog(ctx context.Context, req *request, in *auditLogInput) (*auditlog.AuditLeaves, error) {
 	return audit.NewReader(s.store, req.Owner).Log(ctx, in.From)
 }
 

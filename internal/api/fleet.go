@@ -24,7 +24,7 @@ const (
 
 func (s *Server) fleetRoutes() {
 	handle(s, forOwner("GET /v1/owner/sandboxes", "owner-list-sandboxes", "List the owner's sandboxes").by(sandbox.RoleViewer).keepingToLabels(), s.listSandboxes)
-	handle(s, forOwner("POST /v1/owner/sandboxes", "create-sandbox", "Create a sandbox").by(sandbox.RoleManager).keepingToLabels().answering(http.StatusCreated), s.createSandbox)
+	handle(s, forOwner("POST /v1/owner/sandboxes", "create-sandbox", "Create a sandbox").by(sandbox.RoleManager).keepingToLabels().creating(), s.createSandbox)
 	handle(s, forOwner("PUT /v1/owner/sandboxes", "ensure-sandboxes", "Create the sandboxes that are missing, and set the labels of all").by(sandbox.RoleManager).keepingToLabels(), s.ensureSandboxes)
 	handle(s, forOwner("PUT "+ownerSandboxPath+"/labels", "set-labels", "Replace a sandbox's labels").by(sandbox.RoleOwner), s.setLabels)
 	handle(s, forOwner("POST /v1/owner/pause", "pause", "Pause sandboxes, fully or for all but exits").by(sandbox.RoleGuardian).keepingToLabels(), s.pause)

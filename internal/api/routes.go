@@ -172,8 +172,8 @@ func forOwner(pattern, id, summary string) route {
 	return route{pattern: pattern, id: id, summary: summary, audience: owners}
 }
 
-func (r route) answering(status int) route {
-	r.status = status
+func (r route) creating() route {
+	r.status = http.StatusCreated
 	return r
 }
 

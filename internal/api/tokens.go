@@ -21,7 +21,7 @@ import (
 var ownActors = []string{"guard", "restore", "loss-limit", "loss limit", "paddock"}
 
 func (s *Server) tokenRoutes() {
-	handle(s, forOwner("POST /v1/owner/tokens", "create-token", "Create a token with a role").by(sandbox.RoleOwner).answering(http.StatusCreated), s.createToken)
+	handle(s, forOwner("POST /v1/owner/tokens", "create-token", "Create a token with a role").by(sandbox.RoleOwner).creating(), s.createToken)
 	handle(s, forOwner("GET /v1/owner/tokens", "list-tokens", "List the tokens that are not revoked").by(sandbox.RoleOwner), s.listTokens)
 	register(s, forOwner("DELETE /v1/owner/tokens/{token}", "revoke-token", "End a token").by(sandbox.RoleOwner), s.revokeToken)
 }

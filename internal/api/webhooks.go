@@ -16,7 +16,7 @@ import (
 const maxWebhooks = 10
 
 func (s *Server) webhookRoutes() {
-	handle(s, forOwner("POST /v1/owner/webhooks", "create-webhook", "Deliver events to a URL").by(sandbox.RoleOwner).answering(http.StatusCreated), s.createWebhook)
+	handle(s, forOwner("POST /v1/owner/webhooks", "create-webhook", "Deliver events to a URL").by(sandbox.RoleOwner).creating(), s.createWebhook)
 	handle(s, forOwner("GET /v1/owner/webhooks", "list-webhooks", "List the owner's webhooks").by(sandbox.RoleViewer), s.listWebhooks)
 	register(s, forOwner("DELETE /v1/owner/webhooks/{id}", "delete-webhook", "End a webhook's deliveries").by(sandbox.RoleOwner), s.deleteWebhook)
 }

@@ -29,8 +29,8 @@ type Reader struct {
 func NewReader(s *store.Store, owner string) Reader { return Reader{db: database.Of(s), owner: owner} }
 
 // Log gives leaves from a position on. One statement reads them with the checkpoint and with what waits, so all three agree.
-func (r Reader) Log(ctx context.Context, from int64) (*auditlog.AuditLogPage, error) {
-	page := &auditlog.AuditLogPage{Owner: r.owner, Leaves: []auditlog.AuditLeaf{}}
+func (r Reader) Log(ctx context.Context, from int64) (*auditlog.AuditLeaves, error) {
+	page := &auditlog.AuditLeaves{Owner: r.owner, Leaves: []auditlog.AuditLeaf{}}
 	var (
 		positions []int64
 		leaves    [][]byte

@@ -32,7 +32,7 @@ type reading struct {
 	tree   Tree
 	next   int64
 	ids    map[ID]*sealed
-	last   *AuditLogPage
+	last   *AuditLeaves
 	// began is when the first leaf was sealed.
 	began time.Time
 

@@ -11,15 +11,15 @@ const MaxLookup = 100
 // Source is where a verification reads one owner's log and facts.
 type Source interface {
 	// Log gives leaves from a position on.
-	Log(ctx context.Context, from int64) (*AuditLogPage, error)
+	Log(ctx context.Context, from int64) (*AuditLeaves, error)
 	// List gives a page of the facts of all operations, and all records that have an outcome.
 	List(ctx context.Context, cursor string) (facts []AuditFacts, next string, err error)
 	// Look gives the facts under these ids, whether or not they have an outcome.
 	Look(ctx context.Context, ids []string) ([]AuditFacts, error)
 }
 
-// AuditLogPage is some leaves of an owner's log, and how the log stands.
-type AuditLogPage struct {
+// AuditLeaves is some leaves of an owner's log, and how the log stands.
+type AuditLeaves struct {
 	Owner      string      `json:"owner"`
 	Key        string      `json:"key" doc:"The workers' public key, as a signed note's verifier key. Empty until something is sealed."`
 	Checkpoint string      `json:"checkpoint" doc:"The newest checkpoint, as a signed note."`

@@ -189,7 +189,7 @@ func encode(program address, accounts solana.AccountMetaSlice, data []byte) obje
 }
 
 // Associated gives a holder's associated account under the Token program.
-func Associated(holder, mint address) address {
+func Associated(holder, mint solana.PublicKey) solana.PublicKey {
 	return derive(baseline.AssociatedToken, holder[:], baseline.Token[:], mint[:])
 }
 

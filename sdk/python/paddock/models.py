@@ -771,7 +771,7 @@ class ApprovalRule(TypedDict):
     window: NotRequired[LamportLimit]
 
 
-class AuditLogPage(TypedDict):
+class AuditLeaves(TypedDict):
     checkpoint: str
     key: str
     leaves: list[AuditLeaf] | None

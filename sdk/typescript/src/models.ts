@@ -1380,7 +1380,7 @@ export interface components {
             /** Format: int64 */
             position: number;
         };
-        AuditLogPage: {
+        AuditLeaves: {
             /** @description The newest checkpoint, as a signed note. */
             checkpoint: string;
             /** @description The workers' public key, as a signed note's verifier key. Empty until something is sealed. */
@@ -3137,7 +3137,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["AuditLogPage"];
+                    "application/json": components["schemas"]["AuditLeaves"];
                 };
             };
             400: components["responses"]["Refusal400"];
