@@ -78,7 +78,7 @@ type rulesInput struct {
 
 func (in rulesInput) named() string { return strings.TrimSpace(in.Sandbox) }
 
-func (in rulesInput) detail(usual Detail) (Detail, error) { //nolint:unparam // Other tools' inputs can fail here.
+func (in rulesInput) detail(usual Detail) (Detail, error) {
 	switch names.Fold(in.Detail) {
 	case "":
 		return usual, nil
