@@ -49,8 +49,8 @@ type interview struct {
 
 type interviewKeys struct{ trader, mint, creator, absent solana.PrivateKey }
 
+// It is not parallel, and so runs first: other tests' trades would change the balances of Pump.fun's fee accounts.
 func TestValidator_Replies_MatchTheLocalChains(t *testing.T) {
-	t.Parallel()
 	key := func() solana.PrivateKey { return solana.NewWallet().PrivateKey }
 	keys := interviewKeys{key(), key(), key(), key()}
 	agave := interview{t, validator.URL, validator.WSURL, map[string]string{}, map[string]bool{}}

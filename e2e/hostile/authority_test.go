@@ -33,7 +33,10 @@ func TestGuard_Authority_TokenAccountsAreNeverHandedOver(t *testing.T) {
 			b.refuses(b.forward(forwarder.Batch(honest, handover)), authorityChange)
 		}
 		b.refuses(invoke(named(program, "approve", arguments{"amount": 1}, accounts{"source": own, "delegate": b.friend})), instructionNamed)
-		b.lands(b.forward(forwarder.Batch(honest, honest)))
+		if b.isCurrent(program) {
+			honest = forwarder.Batch(honest, honest)
+		}
+		b.lands(b.forward(honest))
 	})
 }
 

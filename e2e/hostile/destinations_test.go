@@ -92,6 +92,7 @@ func TestGuard_Destinations_TokensByEveryRoute(t *testing.T) {
 				return b.forward(call), reading
 			}
 			routes[programName+" batched "+name] = func(b *box, to address) (string, func() uint64) {
+				b.needCurrent(program)
 				call, reading := move(b, to)
 				harmless := forwarder.Baseline(program, "syncNative", list{b.newWrapped(program, b.Wallet, 0)})
 				return b.forward(forwarder.Batch(harmless, call)), reading
@@ -102,6 +103,17 @@ func TestGuard_Destinations_TokensByEveryRoute(t *testing.T) {
 		}
 	}
 	proveRoutes(t, routes)
+}
+
+// isCurrent is false for the test validator's build of Token-2022, which has no batch and no unwrapLamports.
+func (b *box) isCurrent(program address) bool {
+	return b.stack.Validator == nil || program == baseline.Token
+}
+
+func (b *box) needCurrent(program address) {
+	if !b.isCurrent(program) {
+		b.t.Skip("this build of the program lacks the instruction")
+	}
 }
 
 type tokenMove func(b *box, to address) (solana.Instruction, func() uint64)
@@ -119,6 +131,9 @@ func tokenMoves(program address) map[string]tokenMove {
 	}
 	fromWrapped := func(name string, args ...any) tokenMove {
 		return func(b *box, to address) (solana.Instruction, func() uint64) {
+			if name == "unwrapLamports" {
+				b.needCurrent(program)
+			}
 			return token(name, list{b.newWrapped(program, b.Wallet, sol), to, b.Wallet}, args...), b.lamportsOf(to)
 		}
 	}

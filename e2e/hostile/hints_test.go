@@ -17,7 +17,7 @@ var largestAmount = regexp.MustCompile(`to at most (\d+),`)
 
 func TestHint_TheLargestAmount_PassesAndNoMoreDoes(t *testing.T) {
 	t.Parallel()
-	mint, err := start(t).Chain.CreateCoin(localnet.CoinOptions{})
+	mint, err := start(t).ChainFor(t).CreateCoin(localnet.CoinOptions{})
 	require.NoError(t, err)
 	limit := func(lamports int) string { return fmt.Sprintf(`{"lamports": %d, "windowSeconds": 3600}`, lamports) }
 	buy := func(slippage int) func(*teststack.Sandbox, uint64) string {

@@ -27,6 +27,7 @@ func (b *box) pooled() (mint, pool address, programs string) {
 }
 
 func (b *box) raydiumPool(base, quote address) (pool address, programs string) {
+	b.chain.Local() // A pool's account is written directly.
 	pool = must(b.chain.CreateRaydiumPool(base, 1000*sol, quote, 1000*sol))
 	return pool, fmt.Sprintf(`"programs": [{"name": "Raydium AMM", "markets": [%q]}]`, pool)
 }

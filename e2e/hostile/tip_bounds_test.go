@@ -16,6 +16,7 @@ import (
 
 func TestGuard_Tip_StaysWithinItsBounds(t *testing.T) {
 	t.Parallel()
+	start(t).ChainFor(t).Local() // The relay is the local chain's.
 	scenarios(t, tipping(""), map[string]func(*box){
 		"actions at once share the budget": func(b *box) {
 			b.setRules(tipping(fmt.Sprintf(`, "priorityFees": {"lamports": %d, "windowSeconds": 3600}`, 2*tip)))

@@ -267,6 +267,7 @@ func TestGuard_TheWorstCase_HoldsWhenAClosedAccountIsFunded(t *testing.T) {
 
 // They all go missing at once, or the rent reserved for one would hide another's. Other tests share some, so this one runs alone.
 func TestGuard_TheWorstCase_HoldsWhenAPoolsAccountsAreClosed(t *testing.T) {
+	start(t).ChainFor(t).Local() // Its subtests cannot skip through their parent's handle.
 	buying, selling := arguments{"spendableQuoteIn": sol / 100, "minBaseAmountOut": 1}, arguments{"baseAmountIn": lot / 10, "minQuoteAmountOut": 0}
 	for name, args := range map[string]arguments{"buyExactQuoteIn": buying, "buyExactQuoteInV2": buying, "sell": selling, "sellV2": selling} {
 		for _, cashback := range []bool{false, true} {
