@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gagliardetto/solana-go"
+
+	"paddock/internal/base/fastjson"
 )
 
 const maxLandingBytes = 16 << 20
@@ -61,7 +63,7 @@ func (k *accountKeyJSON) UnmarshalJSON(data []byte) error {
 		return k.Pubkey.UnmarshalJSON(data)
 	}
 	type plain accountKeyJSON
-	return json.Unmarshal(data, (*plain)(k))
+	return fastjson.Unmarshal(data, (*plain)(k))
 }
 
 // ParseTransaction reads a getTransaction result, bare or in its JSON-RPC envelope, in the json, jsonParsed, base64
@@ -98,7 +100,7 @@ func openLanding(result []byte) (*landingJSON, error) {
 		return nil, fmt.Errorf("not a getTransaction result: it is larger than %d MiB", maxLandingBytes>>20)
 	}
 	landing := &landingJSON{}
-	if err := json.Unmarshal(result, landing); err != nil {
+	if err := fastjson.Unmarshal(result, landing); err != nil {
 		return nil, incomplete("not a getTransaction result: %w", err)
 	}
 	switch landing = cmp.Or(landing.Result, landing); {
@@ -120,13 +122,13 @@ func openLanding(result []byte) (*landingJSON, error) {
 func (l *landingJSON) view() (*messageView, error) {
 	if l.Transaction[0] == '{' {
 		var tx transactionJSON
-		if err := json.Unmarshal(l.Transaction, &tx); err != nil {
+		if err := fastjson.Unmarshal(l.Transaction, &tx); err != nil {
 			return nil, err
 		}
 		return tx.view(string(l.Version) == "1")
 	}
 	var encoded []string
-	if json.Unmarshal(l.Transaction, &encoded) != nil || len(encoded) != 2 || (encoded[1] != "base64" && encoded[1] != "base58") {
+	if fastjson.Unmarshal(l.Transaction, &encoded) != nil || len(encoded) != 2 || (encoded[1] != "base64" && encoded[1] != "base58") {
 		return nil, errors.New("its transaction is in none of the encodings json, jsonParsed, base64 and base58")
 	}
 	decode := base64.StdEncoding.DecodeString

@@ -11,6 +11,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/internal/base/baseline"
+	"paddock/internal/base/fastjson"
 )
 
 type simulationJSON struct {
@@ -42,7 +43,7 @@ func ParseSimulation(unsignedTx []byte, result json.RawMessage) (*Trace, error) 
 		return nil, err
 	}
 	var reply simulationJSON
-	if err := json.Unmarshal(result, &reply); err != nil {
+	if err := fastjson.Unmarshal(result, &reply); err != nil {
 		return nil, incomplete("%w", err)
 	}
 	if reply.Context.Slot == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/gagliardetto/solana-go"
 
 	"paddock/internal/base/baseline"
+	"paddock/internal/base/fastjson"
 )
 
 // Instruction is a node's parsed form of one instruction.
@@ -28,11 +29,11 @@ type Instruction struct {
 func (in *Instruction) UnmarshalJSON(data []byte) error {
 	if bytes.HasPrefix(data, []byte(`"`)) {
 		in.Type = "memo"
-		return json.Unmarshal(data, &in.memo)
+		return fastjson.Unmarshal(data, &in.memo)
 	}
 	type plain Instruction
 	// A shape that this version does not know spoils one instruction, which then has no raw form.
-	if json.Unmarshal(data, (*plain)(in)) != nil {
+	if fastjson.Unmarshal(data, (*plain)(in)) != nil {
 		in.Info = nil
 	}
 	return nil
@@ -88,7 +89,7 @@ func (in *Instruction) accounts(row *baseline.Instruction, program solana.Public
 	}
 	for _, list := range []string{"signers", "sourceAccounts"} {
 		var more []solana.PublicKey
-		if raw := in.Info[list]; raw != nil && json.Unmarshal(raw, &more) != nil {
+		if raw := in.Info[list]; raw != nil && fastjson.Unmarshal(raw, &more) != nil {
 			return nil, false
 		}
 		accounts = append(accounts, more...)
@@ -114,7 +115,7 @@ func (in *Instruction) data(row *baseline.Instruction, program solana.PublicKey)
 	}
 	data := row.Encode(values...)
 	var extensions []string
-	if raw := in.Info["extensionTypes"]; raw != nil && json.Unmarshal(raw, &extensions) != nil {
+	if raw := in.Info["extensionTypes"]; raw != nil && fastjson.Unmarshal(raw, &extensions) != nil {
 		return nil, false
 	}
 	for _, name := range extensions {
@@ -144,7 +145,7 @@ func (in *Instruction) field(program solana.PublicKey, name string) json.RawMess
 		return in.Info[key]
 	}
 	var object info
-	if json.Unmarshal(in.Info[key], &object) != nil {
+	if fastjson.Unmarshal(in.Info[key], &object) != nil {
 		return nil
 	}
 	return object[member]
@@ -152,7 +153,7 @@ func (in *Instruction) field(program solana.PublicKey, name string) json.RawMess
 
 func (in *Instruction) batch(program solana.PublicKey) (accounts []solana.PublicKey, data []byte, ok bool) {
 	var items []Instruction
-	if json.Unmarshal(in.Info["instructions"], &items) != nil || len(items) == 0 {
+	if fastjson.Unmarshal(in.Info["instructions"], &items) != nil || len(items) == 0 {
 		return nil, nil, false
 	}
 	data = baseline.ByID(program).Instruction("batch").Encode()
@@ -188,7 +189,7 @@ func value(arg baseline.Arg, raw json.RawMessage) (v baseline.Value, ok bool) {
 		v.Address, ok = address(raw)
 		return v, ok
 	case baseline.Seed, baseline.Text:
-		err = json.Unmarshal(raw, &v.Text)
+		err = fastjson.Unmarshal(raw, &v.Text)
 	case baseline.U8:
 		v.Number, err = strconv.ParseUint(text, 10, 8)
 	case baseline.U32:
