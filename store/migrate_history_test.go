@@ -45,11 +45,13 @@ func (r *released) exec(sql string, args ...any) {
 // grow adds copies of the buy and the withdrawal, half and half, over the year before them. Ids follow time, as real ones do.
 func (r *released) grow(records int) {
 	r.exec(`
-		WITH copies AS (
+		WITH originals AS MATERIALIZED (
+			SELECT action_id, raw FROM action_transactions
+		), copies AS (
 			SELECT lpad(to_hex(n::bigint << 16), 32, '0')::uuid new_id, n, a.* FROM generate_series(1, $1::integer) n
 			JOIN actions a ON a.status = 'landed' AND a.action = CASE n % 2 WHEN 0 THEN 'call' ELSE 'withdraw' END
 		), kept AS (
-			INSERT INTO action_transactions SELECT new_id, (SELECT raw FROM action_transactions WHERE action_id = id) FROM copies
+			INSERT INTO action_transactions SELECT new_id, (SELECT raw FROM originals WHERE action_id = id) FROM copies
 		)
 		INSERT INTO actions (id, sandbox_id, owner_address, agent_id, created_at, action, idempotency_key, request_hash, request, status, signature, slot,
 			guard_pipeline, effects, network_fee, deadline, started_at, signed_at, landed_at, read_at)
