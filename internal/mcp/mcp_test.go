@@ -172,3 +172,21 @@ func TestInvoke_Arguments_AreExactOrRefused(t *testing.T) {
 	require.False(t, accepted.IsError)
 	require.Equal(t, "landed", call(t, session, "sandbox_action", `{"id": "`+accepted.ID+`", "waitSeconds": 50}`).Status)
 }
+
+func TestInvoke_AHeldAction_SaysThatItWaitsAndCanBeFollowed(t *testing.T) {
+	t.Parallel()
+	stack := shared(t)
+	box := stack.NewSandbox(t, `{"version": 3, "programs": [], "approval": {"aboveLamports": "100000"}}`, teststack.SOL)
+	session := connect(t, stack, box.AgentKey, "")
+
+	held := call(t, session, "sandbox_invoke", `{"idempotencyKey": "a", `+teststack.Transfer(box.Owner.Address, 200_000)[1:])
+	require.Equal(t, "held", held.Status)
+	require.False(t, held.IsError)
+	require.Contains(t, held.Hint, "waiting for the owner's approval")
+
+	draft, err := box.Owner.DraftApproval(t.Context(), held.ID)
+	require.NoError(t, err)
+	_, err = box.Owner.Approve(t.Context(), draft)
+	require.NoError(t, err)
+	require.Equal(t, "landed", call(t, session, "sandbox_action", `{"id": "`+held.ID+`", "waitSeconds": 30}`).Status)
+}
