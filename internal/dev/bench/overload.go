@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -91,8 +92,13 @@ func (r *run) flood(ctx context.Context, agents []*agent, from, until time.Time,
 		return nil
 	}
 
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
+		return err
+	}
 	requests, running := errgroup.WithContext(ctx)
-	requests.SetLimit(maxInFlight)
+	// Each request holds a socket. Half of this process's files stay free for the chain, which it also serves.
+	requests.SetLimit(int(min(maxInFlight, files.Cur/2)))
 	started, offered, gap := time.Now(), 0, float64(time.Second)/(r.Overload*result.CapacityPerSecond)
 	for ; running.Err() == nil && time.Now().Before(until); offered++ {
 		time.Sleep(time.Until(started.Add(time.Duration(float64(offered) * gap))))
