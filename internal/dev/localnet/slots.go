@@ -138,5 +138,6 @@ func (c *Chain) Finalize() error {
 	c.mu.RLock()
 	blocks := c.finality
 	c.mu.RUnlock()
-	return c.AdvanceSlots(int(blocks))
+	// A finality that has just been lowered takes effect with the next block.
+	return c.AdvanceSlots(max(int(blocks), 1))
 }
